@@ -1,0 +1,1 @@
+"""The `roberta-mod` command: the only code that prints or exits."""

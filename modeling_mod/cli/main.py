@@ -1,0 +1,55 @@
+"""Finds the subcommand, imports only that one, and turns errors into messages."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from transformers.utils import logging as transformers_logging
+
+from ..errors import InputError
+
+# Each command's summary, and the extra that installs what it needs.
+COMMANDS = {
+    "detect": ("say how texts were produced", None),
+    "train": ("train a mixture on labelled texts", "train"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="roberta-mod", description="Human, generated, paraphrased or translated?")
+    subparsers = parser.add_subparsers(dest="command", required=True)
+    for name, (summary, _) in COMMANDS.items():
+        subparsers.add_parser(name, help=summary)
+    name = parser.parse_args(argv[:1]).command
+    try:
+        command = importlib.import_module(f"{__package__}.{name}")
+    except ModuleNotFoundError as error:
+        if (extra := COMMANDS[name][1]) is None:
+            raise
+        return _fail(f'{name} needs {error.name}. In the project\'s folder, run: pip install ".[{extra}]"')
+    parser = argparse.ArgumentParser(prog=f"roberta-mod {name}", description=command.__doc__, allow_abbrev=False)
+    command.add_arguments(parser)
+    arguments = parser.parse_intermixed_args(argv[1:])
+
+    transformers_logging.disable_progress_bar()
+    logger = logging.getLogger("modeling_mod")
+    logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    try:
+        return int(command.run(arguments))
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        return 130
+
+
+def _fail(message: str) -> int:
+    print(f"roberta-mod: {message}", file=sys.stderr)
+    return 2

@@ -1,0 +1,70 @@
+"""Labelled texts in memory."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .labels import fold, label_ids
+
+logger = logging.getLogger(__name__)
+
+Rows = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Texts, their classes' ids, and any further columns as folded strings."""
+
+    texts: NDArray[np.object_]
+    labels: NDArray[np.int64]
+    columns: Mapping[str, NDArray[np.object_]]
+
+    @classmethod
+    def from_columns(
+        cls,
+        columns: Mapping[str, list[Any]],
+        labels: Sequence[str],
+        text_column: str = "text",
+        label_column: str = "label",
+        label_map: Mapping[str, str] | None = None,
+    ) -> Self:
+        texts, values = columns[text_column], columns[label_column]
+        if odd := [text for text in texts if text is not None and not isinstance(text, str)]:
+            raise InputError(
+                f"The column {text_column!r} holds {type(odd[0]).__name__} values. Name the column of texts."
+            )
+        kept = [row for row, text in enumerate(texts) if text and not text.isspace()]
+        if not kept:
+            raise InputError(f"The column {text_column!r} holds no text.")
+        if skipped := sum(bool(fold(value)) for value in values) - sum(bool(fold(values[row])) for row in kept):
+            logger.warning("Left out %d rows that have a label and no text.", skipped)
+        return cls(
+            np.array([texts[row] for row in kept], dtype=object),
+            label_ids((values[row] for row in kept), labels, label_map or {}),
+            {
+                name: np.array([fold(column[row]) for row in kept], dtype=object)
+                for name, column in columns.items()
+                if name != text_column
+            },
+        )
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Rows | NDArray[np.bool_]) -> "Corpus":
+        return Corpus(
+            self.texts[rows], self.labels[rows], {name: column[rows] for name, column in self.columns.items()}
+        )
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(self.labels.tobytes())
+        for column in (self.texts, *self.columns.values()):
+            for value in column:
+                digest.update(" ".join(value.split()).encode(errors="replace") + b"\0")
+        return digest.hexdigest()

@@ -1,0 +1,43 @@
+"""Which rows and which tokens training sees."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .corpus import Rows
+
+_SHORTEST_CROP = 32
+_CROP_SPREAD = 0.6
+
+
+def stratum_weights(labels: NDArray[np.int64], strata: NDArray[np.object_], strength: float) -> NDArray[np.float64]:
+    """Weights that favour a class where it is rare. At strength 1 a stratum says nothing of the label."""
+    _, stratum, stratum_sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    _, cell, cell_sizes = np.unique(stratum * (labels.max() + 1) + labels, return_inverse=True, return_counts=True)
+    weights: NDArray[np.float64] = (stratum_sizes[stratum] / cell_sizes[cell]) ** strength
+    return weights
+
+
+def draw_balanced(
+    rows: Rows, labels: NDArray[np.int64], weights: NDArray[np.float64], count: int, random: np.random.Generator
+) -> Rows:
+    """`count` of `rows`, the classes taking turns. A row comes up as often as its weight says, give or take one."""
+    classes = np.unique(labels[rows])
+    each = -(-count // len(classes))
+    draws = []
+    for label in random.permutation(classes):
+        members = random.permutation(rows[labels[rows] == label])
+        ends = np.cumsum(weights[members])
+        marks = (np.arange(each) + random.random()) * (ends[-1] / each)
+        draws.append(random.permutation(members[np.searchsorted(ends[:-1], marks, side="right")]))
+    return np.stack(draws, axis=1).ravel()[:count]
+
+
+def first_of_each_class(labels: NDArray[np.int64], count: int) -> Rows:
+    return np.sort(np.concatenate([np.flatnonzero(labels == label)[:count] for label in np.unique(labels)]))
+
+
+def random_crop(tokens: list[int], typical: int, longest: int, random: np.random.Generator) -> list[int]:
+    """A stretch of log-normal length, so that length tells little of the class. Half of them start the text."""
+    length = int(min(max(random.lognormal(np.log(typical), _CROP_SPREAD), _SHORTEST_CROP), longest))
+    start = int(random.integers(max(len(tokens) - length, 0) + 1)) if random.random() < 0.5 else 0
+    return tokens[start : start + length]

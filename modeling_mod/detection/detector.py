@@ -1,0 +1,148 @@
+"""The front door: texts in, verdicts out."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self, overload
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
+from transformers.utils import cached_file
+
+from ..data.labels import human_index
+from ..data.texts import as_texts
+from ..errors import InputError
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
+from ..runtimes.pytorch import PyTorchScorer
+from ..runtimes.windows import read_texts
+from .abstention import reason_to_abstain
+from .calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE, Calibration, Thresholds, check_rate, evidence
+from .disguises import disguise_notes
+from .results import Detection
+from .verdicts import Judge
+
+DEFAULT_MODEL = str(Path(__file__).resolve().parent.parent / "pretrained")
+
+
+class Detector:
+    """A mixture with its tokenizer and thresholds. Threads can share one.
+
+    Args:
+        false_positive_rate: The share of human texts that may be flagged; 1% if not given. A rate that was asked
+            for and that the calibration cannot support is refused. Without one, such a detector flags nothing.
+        device: By default CUDA where there is one.
+        precision: "fp32", "bf16", "fp16", or "auto" for the fastest that the device has.
+    """
+
+    def __init__(
+        self,
+        model: RobertaMoDForSequenceClassification,
+        tokenizer: PreTrainedTokenizerFast,
+        calibration: Calibration | None = None,
+        *,
+        false_positive_rate: float | None = None,
+        device: str | torch.device | None = None,
+        precision: str = "auto",
+    ) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        self.scorer = PyTorchScorer(model, tokenizer, device, precision)
+        self.labels = list(self.scorer.labels)
+        self._rate_was_asked = false_positive_rate is not None
+        self.false_positive_rate = DEFAULT_FALSE_POSITIVE_RATE if false_positive_rate is None else false_positive_rate
+        check_rate(self.false_positive_rate)
+        self._use(calibration)
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        name_or_path: str | os.PathLike[str] | None = None,
+        *,
+        false_positive_rate: float | None = None,
+        device: str | torch.device | None = None,
+        precision: str = "auto",
+        **hub_options: Any,
+    ) -> Self:
+        """The bundled model, a folder or a Hub id. `hub_options` are transformers', such as `revision` or `token`."""
+        source = DEFAULT_MODEL if name_or_path is None else os.fspath(name_or_path)
+        if not os.path.isdir(source) and (os.path.isabs(source) or source.startswith(".") or os.path.exists(source)):
+            raise InputError(f"There is no folder {source}. Give a checkpoint's folder or a Hub id.")
+
+        def find(name: str) -> str | None:
+            path: str | None = cached_file(source, name, _raise_exceptions_for_missing_entries=False, **hub_options)
+            return path
+
+        try:
+            model = RobertaMoDForSequenceClassification.from_pretrained(source, dtype=torch.float32, **hub_options)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        if find("tokenizer.json") is None:
+            raise InputError(f"{source} has no tokenizer. Save it beside the model with tokenizer.save_pretrained.")
+        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False, **hub_options)
+        calibration = Calibration.load(Path(path)) if (path := find(CALIBRATION_FILE)) else None
+        return cls(
+            model, tokenizer, calibration, false_positive_rate=false_positive_rate, device=device, precision=precision
+        )
+
+    def save_pretrained(self, folder: str | os.PathLike[str], *, deltas_only: bool = False) -> None:
+        """The model, the tokenizer and the calibration. Without `deltas_only` the folder loads with no network."""
+        self.model.save_pretrained(folder, deltas_only=deltas_only)
+        self.tokenizer.save_pretrained(folder)
+        if self.calibration is None:
+            # Any that is there belonged to the model just replaced.
+            Path(folder, CALIBRATION_FILE).unlink(missing_ok=True)
+        else:
+            self.calibration.save(Path(folder))
+
+    def predict_proba(self, texts: str | Iterable[str | None], max_tokens: int | None = None) -> NDArray[np.float64]:
+        """An (n, classes) array in the order of `labels`, from every token or from the first `max_tokens`."""
+        readings = read_texts(self.scorer, as_texts(texts), max_tokens)
+        return np.array([reading.probabilities for reading in readings]).reshape(-1, len(self.labels))
+
+    @overload
+    def detect(self, texts: str | None) -> Detection: ...  # type: ignore[overload-overlap]
+    @overload
+    def detect(self, texts: Iterable[str | None]) -> list[Detection]: ...
+    def detect(self, texts: str | Iterable[str | None] | None) -> Detection | list[Detection]:
+        """The verdict on a text, or a list of verdicts on several."""
+        judge = Judge(self.labels, self.scorer.expert_names, self._human(), self.thresholds)
+        given = as_texts(texts)
+        detections = [
+            judge.detection(reading, reason_to_abstain(self.scorer.encoder.normalize(text)), disguise_notes(text))
+            for text, reading in zip(given, read_texts(self.scorer, given), strict=True)
+        ]
+        return detections[0] if isinstance(texts, str) or not isinstance(texts, Iterable) else detections
+
+    def calibrate(self, human_texts: Iterable[str]) -> None:
+        """Refit the thresholds on texts by people, which the model was not trained on."""
+        human = self._human()
+        readings = list(read_texts(self.scorer, (text for text in as_texts(human_texts) if text.strip())))
+        if not readings:
+            raise InputError("There is no text to calibrate on.")
+        odds = evidence(np.array([reading.probabilities for reading in readings]), human).round(4)
+        tokens = np.array([reading.sizes.sum() for reading in readings])
+        self._use(Calibration(self.scorer.fingerprint, human, odds, tokens))
+
+    def _use(self, calibration: Calibration | None) -> None:
+        thresholds: Thresholds | None = None
+        if calibration is None:
+            if self._rate_was_asked:
+                raise InputError(
+                    "The checkpoint has no calibration, so it cannot hold a false-positive rate. "
+                    "Load it without one, then call calibrate with human texts and save it."
+                )
+        elif calibration.fingerprint != self.scorer.fingerprint:
+            raise InputError(
+                f"The calibration was fitted for other weights. Remove {CALIBRATION_FILE} and calibrate again."
+            )
+        elif self._rate_was_asked or calibration.supports(self.false_positive_rate):
+            thresholds = calibration.thresholds(self.false_positive_rate)
+        self.calibration, self.thresholds = calibration, thresholds
+
+    def _human(self) -> int:
+        if (index := human_index(self.labels)) is None:
+            raise InputError(
+                f"A verdict needs a class named 'human', and the labels are {self.labels}. Use predict_proba."
+            )
+        return index

@@ -1,0 +1,61 @@
+"""What a detection says."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .abstention import MIN_WORDS
+
+UNCERTAIN = "uncertain"
+
+STATUS_MEANINGS = {
+    UNCERTAIN: "the evidence is too weak to accuse or to clear it",
+    "uncalibrated": "this checkpoint has no thresholds, so it flags nothing",
+    "too_short": f"it has fewer than {MIN_WORDS} words",
+    "not_english": "it is not English prose",
+    "degenerate": "it repeats a few words",
+}
+LABEL_MEANINGS = {
+    "human": "written by a person",
+    "generated": "written by a model",
+    "paraphrased": "a person's text, rewritten by a model",
+    "translated": "a person's text, translated into English by a machine",
+}
+
+
+@dataclass(frozen=True)
+class Span:
+    """`text[start:end]` of the text as given. Its label is a class or "uncertain", by the rule for a whole text."""
+
+    start: int
+    end: int
+    label: str
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Detection:
+    """
+    Attributes:
+        status: "ok", or why there is no verdict: a key of `STATUS_MEANINGS`.
+        label: A machine class only when the text is flagged; "human" only when that is the most probable class.
+        probabilities: Of each class. They are always given, and mean nothing for a text that is not English prose.
+        score: 1 - P(human).
+        flagged: Whether the evidence is past the threshold for the false-positive rate.
+        spans: The text's passages, in order.
+        shares: The share of the characters in each class's spans, and in "uncertain" ones if there are any.
+        experts: The gate's weight for each expert that was consulted.
+        notes: Such as hidden characters found.
+    """
+
+    status: str
+    label: str | None
+    probabilities: dict[str, float]
+    score: float
+    flagged: bool
+    spans: list[Span]
+    shares: dict[str, float]
+    experts: dict[str, float]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

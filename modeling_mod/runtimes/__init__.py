@@ -1,0 +1,1 @@
+"""Running a model on tokens, as fast as the hardware allows."""

@@ -1,0 +1,79 @@
+"""The tuned PyTorch path: merged adapters, sorted batches, and the precision that the hardware is fastest in."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+from transformers import PreTrainedTokenizerFast
+from transformers.models.roberta.modeling_roberta import RobertaEmbeddings
+
+from ..errors import InputError
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
+from ..weights_roberta_mod import fingerprint, merged_state
+from .batching import batches_by_length
+from .encoding import TextEncoder
+from .hardware import best_device, fastest_float
+from .scorer import Scores
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+PRECISIONS = ("auto", *_DTYPES)
+
+
+def model_inputs(
+    encoder: TextEncoder, tokens: Sequence[Sequence[int]], device: torch.device
+) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(array).to(device) for name, array in encoder.inputs(tokens).items()}
+
+
+class PyTorchScorer:
+    """Scores with a copy of the model, which holds no state between calls: threads can share it."""
+
+    def __init__(
+        self,
+        model: RobertaMoDForSequenceClassification,
+        tokenizer: PreTrainedTokenizerFast,
+        device: str | torch.device | None = None,
+        precision: str = "auto",
+    ) -> None:
+        if precision not in PRECISIONS:
+            raise InputError(f"precision is {precision!r}; use one of {', '.join(PRECISIONS)}.")
+        self.device = best_device() if device is None else torch.device(device)
+        self.precision = fastest_float(self.device) if precision == "auto" else precision
+        self.labels: Sequence[str] = model.config.labels
+        self.expert_names: Sequence[str] = model.config.expert_names or []
+        self.encoder = TextEncoder(tokenizer, model.config.max_tokens)
+        # Any training moves the heads, and they are small enough to hash on every load.
+        self.fingerprint = fingerprint(model.heads.state_dict() | model.roberta.gate.state_dict())
+        self._model = _for_inference(model, self.device, _DTYPES[self.precision])
+
+    @torch.inference_mode()
+    def score_tokens(self, sequences: Sequence[Sequence[int]]) -> Scores:
+        scores = Scores(
+            np.zeros((len(sequences), len(self.labels))), np.zeros((len(sequences), len(self.expert_names)))
+        )
+        for rows in batches_by_length(sequences, self.device.type):
+            output = self._model(**model_inputs(self.encoder, [sequences[row] for row in rows], self.device))
+            scores.probabilities[rows] = output.logits.cpu().double().softmax(dim=-1).numpy()
+            selected = output.selected_experts.cpu().numpy()
+            scores.expert_weights[np.array(rows)[:, None], selected] = output.routing_weights.cpu().numpy()
+        return scores
+
+
+def _for_inference(model: RobertaMoDForSequenceClassification, device: torch.device, dtype: torch.dtype) -> nn.Module:
+    config = copy.deepcopy(model.config)
+    config.expert_kind = "full"
+    with torch.device("meta"):
+        merged = RobertaMoDForSequenceClassification(config)
+    merged.load_state_dict(merged_state(model), assign=True)
+    for path, module in merged.named_modules():
+        if isinstance(module, RobertaEmbeddings):
+            # Its buffers are in no state dict.
+            for name, buffer in model.get_submodule(path).named_buffers():
+                setattr(module, name, buffer)
+    merged.eval().requires_grad_(False).to(device)
+    # The gate and the heads magnify small differences, so they stay in fp32.
+    for stack in (merged.roberta.shared, *merged.roberta.experts):
+        stack.to(dtype)
+    return merged

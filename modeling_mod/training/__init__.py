@@ -1,0 +1,1 @@
+"""Training a mixture. Needs the `train` extra."""

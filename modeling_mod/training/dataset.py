@@ -1,0 +1,160 @@
+"""The user's table, checked and divided: rows to train on, to validate on and to set thresholds with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.corpus import Corpus
+from ..data.labels import fold, human_index
+from ..data.sampling import first_of_each_class, stratum_weights
+from ..data.splits import document_ids, hold_out
+from ..data.tables import read_table
+from ..errors import InputError
+from .settings import Settings
+
+_MOST_EXPERTS = 64
+_VALIDATION_SHARE = 0.1
+_CALIBRATION_SHARE = 0.25
+# A trial of a few steps should not spend minutes on what surrounds them; this many still support 1%.
+_TRIAL_CALIBRATION_ROWS = 320
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    train: Corpus
+    weights: NDArray[np.float64]
+    train_experts: NDArray[np.int64]
+    validation: Corpus
+    validation_experts: NDArray[np.int64]
+    calibration_texts: list[str]
+    expert_names: list[str]
+    fingerprint: str
+
+
+def within_trial(settings: Settings, rows: int, fewest: int = 64) -> int:
+    """`rows`, or under `max_steps` no more than a stage trains on."""
+    if settings.max_steps is None:
+        return rows
+    return min(rows, max(fewest, settings.max_steps * settings.batch_size * settings.gradient_accumulation))
+
+
+def prepare_data(settings: Settings) -> TrainingData:
+    needed = [name for name in (settings.expert_column, settings.balance_column) if name]
+    if settings.group_column != Settings.model_fields["group_column"].default:
+        needed.append(settings.group_column)
+    corpus = _read(settings, settings.data, settings.split, needed)
+    for label in _absent(corpus.labels, settings):
+        present = " ".join(settings.labels[index] for index in np.unique(corpus.labels))
+        raise InputError(
+            f"{settings.data} has no row of the class {label!r}. Add some, or train with --labels {present}"
+        )
+
+    random = np.random.default_rng(settings.seed)
+    documents = document_ids(corpus, settings.group_column)
+    human = corpus.labels == human_index(settings.labels)
+    count = within_trial(settings, settings.calibration_rows, _TRIAL_CALIBRATION_ROWS)
+    aside = hold_out(documents, human, min(count, int(human.sum() * _CALIBRATION_SHARE)), random)
+    calibration_texts = corpus.texts[aside & human].tolist()
+
+    each = -(-within_trial(settings, settings.validation_rows) // len(settings.labels))
+    if settings.validation_data:
+        validation = _read(settings, settings.validation_data, settings.validation_split, [])
+    else:
+        held = np.zeros(len(corpus), dtype=bool)
+        for index in range(len(settings.labels)):
+            free = (corpus.labels == index) & ~aside
+            count = min(each, free.sum() - 1, max(1, int(free.sum() * _VALIDATION_SHARE)))
+            held |= hold_out(documents, free & ~held, count - (free & held).sum(), random)
+        validation, aside = corpus.take(held), aside | held
+    train = corpus.take(~aside)
+    if not len(validation) or _absent(train.labels, settings):
+        raise InputError(
+            f"{settings.data} has too few rows of some class, or too few values of {settings.group_column!r}, "
+            "to set some aside and train on the rest. Add rows, or give --validation-data."
+        )
+    validation = validation.take(random.permutation(len(validation)))
+    validation = validation.take(first_of_each_class(validation.labels, each))
+
+    names, owners = _expert_corpora(settings, corpus)
+    train_experts = _assign(train, settings, names, owners, random)
+    if settings.method in ("mod", "avg"):
+        _check_corpora(train, train_experts, names, settings)
+    weights = np.ones(len(train))
+    if settings.balance_column:
+        weights = stratum_weights(train.labels, train.columns[settings.balance_column], settings.balance_strength)
+    return TrainingData(
+        train,
+        weights,
+        train_experts,
+        validation,
+        _assign(validation, settings, names, owners, random),
+        calibration_texts,
+        names,
+        corpus.fingerprint() + validation.fingerprint(),
+    )
+
+
+def _read(settings: Settings, source: str, split: str, needed: list[str]) -> Corpus:
+    optional = [name for name in (settings.group_column, settings.expert_column) if name]
+    columns = read_table(source, [settings.text_column, settings.label_column, *needed], optional, split)
+    try:
+        return Corpus.from_columns(
+            columns, settings.labels, settings.text_column, settings.label_column, settings.label_map
+        )
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def _absent(labels: NDArray[np.int64], settings: Settings) -> list[str]:
+    return [label for index, label in enumerate(settings.labels) if index not in labels]
+
+
+def _expert_corpora(settings: Settings, corpus: Corpus) -> tuple[list[str], dict[str, int]]:
+    """The experts' names, and which expert each value of the expert column belongs to."""
+    if settings.method == "single":
+        return list(settings.detectors) or ["detector"], {}
+    if not settings.expert_column:
+        if settings.expert_corpora:
+            raise InputError("expert_corpora lists values of a column. Name that column with --expert-column.")
+        return list(settings.detectors) or [f"expert_{n}" for n in range(settings.model.num_experts or 4)], {}
+    values = sorted(set(corpus.columns[settings.expert_column]))
+    if "" in values:
+        raise InputError(f"Some rows have no {settings.expert_column!r}. Fill it in, or train without --expert-column.")
+    corpora = settings.expert_corpora or {value: [value] for value in values}
+    owners = {fold(value): index for index, members in enumerate(corpora.values()) for value in members}
+    if len(owners) < sum(map(len, corpora.values())):
+        raise InputError("expert_corpora lists a value twice. Give each value to one expert.")
+    if unowned := [value for value in values if value not in owners]:
+        raise InputError(
+            f"No expert takes the rows whose {settings.expert_column} is {unowned[0]!r}. Add it to expert_corpora."
+        )
+    if len(corpora) > _MOST_EXPERTS:
+        raise InputError(
+            f"The column {settings.expert_column!r} would make {len(corpora)} experts; the limit is {_MOST_EXPERTS}. "
+            "Join values with expert_corpora, or name another column."
+        )
+    if settings.detectors and list(map(fold, settings.detectors)) != list(map(fold, corpora)):
+        raise InputError(f"Name the detectors after the experts' corpora, in this order: {', '.join(corpora)}.")
+    return list(corpora), owners
+
+
+def _assign(
+    corpus: Corpus, settings: Settings, names: list[str], owners: dict[str, int], random: np.random.Generator
+) -> NDArray[np.int64]:
+    """Each row's expert. Rows that the expert column does not assign are dealt out evenly, class by class."""
+    experts = np.empty(len(corpus), dtype=np.int64)
+    experts[np.lexsort((random.random(len(corpus)), corpus.labels))] = np.arange(len(corpus)) % len(names)
+    for row, value in enumerate(corpus.columns.get(settings.expert_column or "", ())):
+        experts[row] = owners.get(value, experts[row])
+    return experts
+
+
+def _check_corpora(train: Corpus, experts: NDArray[np.int64], names: list[str], settings: Settings) -> None:
+    remedy = "join its corpus to another with expert_corpora" if settings.expert_column else "lower model.num_experts"
+    for index, name in enumerate(names):
+        for label in _absent(train.labels[experts == index], settings):
+            raise InputError(
+                f"The expert {name!r} has no training row of the class {label!r}, so it could not learn that class. "
+                f"Add rows, or {remedy}."
+            )

@@ -1,0 +1,64 @@
+"""Who may write to the output folder: a new run, the same run resumed, or one told to overwrite."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..errors import InputError
+from .state import STATE_FILE, Progress, State
+
+_LOCK_FILE = ".training.lock"
+
+
+def check_folder(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give --output a folder.")
+    if overwrite or not folder.exists() or (folder / STATE_FILE).exists():
+        return
+    if any(path.name != _LOCK_FILE and not path.name.startswith((STATE_FILE, ".tmp")) for path in folder.iterdir()):
+        raise InputError(
+            f"{folder} is not empty. Give another --output, or --overwrite to replace the checkpoint in it."
+        )
+
+
+@contextlib.contextmanager
+def hold_folder(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"Another run is writing to {folder}. Wait for it, or give another --output.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+        (folder / _LOCK_FILE).unlink(missing_ok=True)
+
+
+def starting_state(folder: Path, identity: dict[str, Any], overwrite: bool) -> State:
+    """The same run resumes even under `overwrite`: starting afresh would only reach the same weights later."""
+    try:
+        if (folder / STATE_FILE).exists():
+            state = State.load(folder)
+            _check_same_run(folder, state.progress.identity, identity)
+            return state
+    except InputError:
+        if not overwrite:
+            raise
+    return State(Progress(identity))
+
+
+def _check_same_run(folder: Path, stored: dict[str, Any], identity: dict[str, Any]) -> None:
+    if changed := [name for name in stored if stored[name] != identity.get(name)]:
+        differences = "; ".join(
+            "the data differs" if name == "data" else f"{name} was {stored[name]} and is now {identity.get(name)}"
+            for name in changed
+        )
+        raise InputError(
+            f"{folder} holds another unfinished run: {differences}. Resume it with its own settings, "
+            "give another --output, or discard it with --overwrite."
+        )

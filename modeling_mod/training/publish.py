@@ -1,0 +1,54 @@
+"""The finished run's files: the checkpoint, its calibration and a report that holds no text and no path."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from transformers import PreTrainedTokenizerFast
+
+from ..detection.calibration import DEFAULT_FALSE_POSITIVE_RATE
+from ..detection.detector import Detector
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
+from .dataset import TrainingData
+from .settings import Settings
+
+logger = logging.getLogger(__name__)
+
+REPORT_FILE = "training.json"
+REPORT_FORMAT = 1
+
+
+def write_checkpoint(
+    folder: Path,
+    model: RobertaMoDForSequenceClassification,
+    tokenizer: PreTrainedTokenizerFast,
+    data: TrainingData,
+    settings: Settings,
+    history: list[dict[str, Any]],
+) -> None:
+    detector = Detector(model, tokenizer, device=model.device)
+    if data.calibration_texts:
+        logger.info("Fitting thresholds on %d human texts.", len(data.calibration_texts))
+        detector.calibrate(data.calibration_texts)
+    if detector.thresholds is None:
+        logger.warning(
+            "%d human rows could be set aside, too few for %s false positives. The checkpoint gives probabilities, "
+            "and flags nothing at that rate until Detector.calibrate has more.",
+            len(data.calibration_texts),
+            f"{DEFAULT_FALSE_POSITIVE_RATE:.0%}",
+        )
+    detector.save_pretrained(folder, deltas_only=settings.deltas_only)
+    report = {
+        "format_version": REPORT_FORMAT,
+        "settings": {
+            name: value for name, value in settings.identity().items() if name not in ("base_model", "detectors")
+        },
+        "rows": {
+            "train": len(data.train),
+            "validation": len(data.validation),
+            "calibration": len(data.calibration_texts),
+        },
+        "history": history,
+    }
+    (folder / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,171 @@
+"""A run's settings: defaults, then a YAML recipe, then flags."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from ..configuration_roberta_mod import DEFAULT_LABELS
+from ..data.texts import decode
+from ..errors import InputError, suggest
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class ModelSettings(_Strict):
+    """`RobertaMoDConfig`'s settings of the same names. Where one is unset, the run chooses."""
+
+    num_hidden_layers: PositiveInt | None = None
+    num_shared_layers: NonNegativeInt | None = None
+    num_experts: PositiveInt | None = None
+    num_experts_per_text: PositiveInt | None = None
+    expert_kind: Literal["lora", "full"] | None = None
+    share_embeddings: bool | None = None
+    head: Literal["mean", "roberta"] | None = None
+    lora_rank: PositiveInt | None = None
+    lora_alpha: PositiveFloat | None = None
+    lora_dropout: float | None = Field(default=None, ge=0, lt=1)
+    lora_first_layer: NonNegativeInt | None = None
+    lora_targets: list[Literal["query", "key", "value", "dense"]] | None = Field(default=None, min_length=1)
+    # Dropout costs a CPU its fused attention, and short runs do not need it.
+    hidden_dropout_prob: float = Field(default=0.0, ge=0, lt=1)
+    attention_probs_dropout_prob: float = Field(default=0.0, ge=0, lt=1)
+
+
+class StageSettings(_Strict):
+    steps: NonNegativeInt | None = None
+    epochs: NonNegativeFloat | None = None
+    learning_rate: PositiveFloat | None = None
+
+
+class JointSettings(StageSettings):
+    train_shared: bool = True
+
+
+class Settings(_Strict):
+    data: str = Field(description="a CSV, JSON Lines or Parquet file, or a Hub dataset")
+    output: str = Field(description="the folder for the checkpoint")
+    overwrite: bool = Field(default=False, description="replace another run in the output folder")
+    max_steps: PositiveInt | None = Field(default=None, description="at most this many steps in each stage")
+
+    split: str = Field(default="train", description="the split of a Hub dataset")
+    validation_data: str | None = Field(
+        default=None, description="validation rows; otherwise a tenth of the data at most"
+    )
+    validation_split: str = Field(default="validation", description="the split of a Hub dataset for validation")
+    text_column: str = Field(default="text", description="the column of texts")
+    label_column: str = Field(default="label", description="the column of labels")
+    group_column: str = Field(default="group", description="the column that names a row's source document")
+    expert_column: str | None = Field(
+        default=None, description="the column that assigns rows to experts; otherwise at random"
+    )
+    expert_corpora: dict[str, list[str]] = {}
+    labels: list[str] = Field(default=list(DEFAULT_LABELS), min_length=2, description="the classes, in order")
+    label_map: dict[str, str] = {}
+    balance_column: str | None = Field(
+        default=None, description="a column, such as the domain, that should not tell the label"
+    )
+    balance_strength: float = Field(default=0.5, ge=0, le=1, description="how far to balance it, from 0 to 1")
+
+    method: Literal["mod", "moe", "avg", "single"] = Field(default="mod", description="mod, moe, avg or single")
+    base_model: str = Field(
+        default="FacebookAI/roberta-base", description="the pretrained RoBERTa: a Hub id or a folder"
+    )
+    base_revision: str | None = Field(default=None, description="its revision on the Hub")
+    detectors: dict[str, str] = {}
+    model: ModelSettings = ModelSettings()
+
+    warmup: StageSettings = StageSettings()
+    experts: StageSettings = StageSettings()
+    joint: JointSettings = JointSettings()
+    optimizer: Literal["adamw", "normalized"] = Field(
+        default="adamw", description="adamw, or the paper's normalized step"
+    )
+    learning_rate: PositiveFloat | None = Field(
+        default=None, description="by default 4e-4 for LoRA, 2e-5 for full experts"
+    )
+    gate_learning_rate: PositiveFloat = Field(default=1e-4, description="the gate's own rate")
+    weight_decay: NonNegativeFloat = Field(default=0.01, description="AdamW's")
+    max_grad_norm: PositiveFloat = Field(default=1.0, description="AdamW's clipping, for each expert apart")
+    load_balance: NonNegativeFloat = Field(
+        default=0.02, description="the weight of the loss that keeps all experts in use"
+    )
+    batch_size: PositiveInt = Field(default=8, description="texts in one pass of one process")
+    gradient_accumulation: PositiveInt = Field(default=2, description="passes in one step")
+    max_tokens: int = Field(default=512, ge=8, description="the longest crop")
+    typical_tokens: int = Field(default=128, ge=8, description="the median crop, and the length of validation texts")
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(default="auto", description="auto, fp32, bf16 or fp16")
+    seed: NonNegativeInt = Field(default=0, description="of the splits, the first weights and the sampling")
+
+    start_rows: NonNegativeInt = Field(
+        default=1024, description="rows on which the heads and the gate are first fitted"
+    )
+    validation_rows: PositiveInt = Field(default=600, description="the most rows to validate on")
+    validations: PositiveInt = Field(default=6, description="validations in each stage")
+    patience: PositiveInt = Field(default=3, description="end a stage after this many validations without a new best")
+    calibration_rows: NonNegativeInt = Field(default=3000, description="human rows to set aside for thresholds")
+    save_every: PositiveInt = Field(default=50, description="steps between the states that a killed run resumes from")
+    deltas_only: bool = Field(default=False, description="save only what was trained, and the name of the base")
+    log_with: list[str] = Field(default=[], description="Accelerate's trackers, such as tensorboard")
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that shape the result. The data counts by its content, not its path."""
+        ignored = {"data", "validation_data", "output", "overwrite", "save_every", "deltas_only", "log_with"}
+        return self.model_dump(mode="json", exclude=ignored)
+
+
+def parse_yaml(text: str, name: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{name} is not valid YAML: {error}") from error
+
+
+def load_settings(recipe: str | None, overrides: Mapping[str, Any]) -> Settings:
+    """`overrides` name nested settings with dots, as in `joint.steps`."""
+    values = (parse_yaml(decode(Path(recipe).read_bytes(), recipe), recipe) or {}) if recipe else {}
+    if not isinstance(values, dict):
+        raise InputError(f"{recipe} must hold lines of the form 'setting: value'.")
+    for path, value in overrides.items():
+        *sections, name = path.split(".")
+        section = values
+        for key in sections:
+            if not isinstance(section.get(key), dict):
+                section[key] = {}
+            section = section[key]
+        section[name] = value
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise InputError("\n".join(map(_explain, error.errors()))) from error
+
+
+def _setting_names(section: type[BaseModel] = Settings, prefix: str = "") -> list[str]:
+    names = []
+    for name, field in section.model_fields.items():
+        names.append(prefix + name)
+        if isinstance(field.default, BaseModel):
+            names += _setting_names(type(field.default), f"{name}.")
+    return names
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"There is no setting {name!r}.{suggest(name, _setting_names())} The settings are in docs/training.md."
+    if problem["type"] == "missing":
+        return f"Give --{name}, or set {name} in the recipe."
+    return f"The setting {name} is {problem['input']!r}. {problem['msg']}."

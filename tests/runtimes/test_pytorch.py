@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import make_mixture, make_text
+
+from modeling_mod.runtimes.batching import batches_by_length
+from modeling_mod.runtimes.hardware import fastest_float
+from modeling_mod.runtimes.pytorch import PyTorchScorer
+
+TEXTS = [make_text("human", words, seed=words) for words in (90, 3, 40, 41, 100, 8, 60) * 4]
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.05), ("fp16", 0.01)])
+@pytest.mark.parametrize("shape", [{}, {"expert_kind": "full", "num_shared_layers": 0, "share_embeddings": False}])
+def test_merged_and_batched_it_gives_what_the_model_gives_text_by_text(base, tokenizer, shape, precision, tolerance):
+    model = make_mixture(base, num_experts_per_text=2 if precision == "fp32" else 3, **shape)
+    scorer = PyTorchScorer(model, tokenizer, "cpu", precision)
+    scores = scorer.score_tokens([encoding.ids for encoding in scorer.encoder.encode(TEXTS)])
+    assert {parameter.dtype for parameter in model.parameters()} == {torch.float32}
+    for text, probabilities, weights in zip(TEXTS, scores.probabilities, scores.expert_weights, strict=True):
+        with torch.no_grad():
+            output = model(**tokenizer(text, return_tensors="pt"))
+        np.testing.assert_allclose(probabilities, output.logits[0].softmax(-1), atol=tolerance)
+        np.testing.assert_allclose(weights[output.selected_experts[0]], output.routing_weights[0], atol=tolerance)
+        assert np.count_nonzero(weights) == model.config.num_experts_per_text
+
+
+@given(st.lists(st.integers(0, 510)))
+def test_batches_hold_every_row_once_sorted_and_within_the_budget(lengths):
+    batches = batches_by_length([range(length) for length in lengths], "cpu")
+    rows = [row for batch in batches for row in batch]
+    assert sorted(rows) == list(range(len(lengths)))
+    assert [lengths[row] for row in rows] == sorted(lengths, reverse=True)
+    assert all(len(batch) * (lengths[batch[0]] + 2) <= 1024 for batch in batches)
+
+
+@pytest.mark.parametrize(
+    ("capability", "cap", "expected"),
+    [("avx2", "", "fp32"), ("amx_bf16", "", "bf16"), ("avx512_bf16", "", "bf16"), ("amx_bf16", "avx2", "fp32")],
+)
+def test_bf16_is_chosen_only_where_the_processor_has_it(monkeypatch, capability, cap, expected):
+    real = torch.cpu.get_capabilities()
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {name: name == capability for name in real})
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
+    assert fastest_float(torch.device("cpu")) == (expected if capability in real else "fp32")
