@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the output file if it exists")
     parser.add_argument("--model", help="a checkpoint's folder or Hub id (default: the bundled model)")
     parser.add_argument("--false-positive-rate", type=float, metavar="RATE", help="a fraction (default: 0.01)")
-    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="default: the fastest the device has")
+    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="auto is the fastest float type")
 
 
 def run(arguments: argparse.Namespace) -> int:

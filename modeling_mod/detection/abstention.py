@@ -12,6 +12,8 @@ _MIN_DIFFERENT_WORDS = 12
 _MIN_LETTERS_FOR_LANGUAGE = 60
 _LANGUAGE_SAMPLE = 3000
 _MIN_ENGLISH_PROBABILITY = 0.02
+_MAX_CODE_SHARE = 0.25
+_CODE_MARK = re.compile(r"[{}=_\[\]<>]|\w\(|[a-z]\.[a-z]{2}|\);")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -30,11 +32,14 @@ def _is_english(text: str) -> bool:
 def reason_to_abstain(normalized: str) -> str | None:
     """The status of a text that gets no verdict."""
     words = _WORD.findall(normalized.casefold())
-    is_short = normalized.count(" ") + 1 < MIN_WORDS
+    pieces = normalized.split()
+    is_short = len(pieces) < MIN_WORDS
     if not words or (is_short and sum(map(len, words)) < _MIN_LETTERS_FOR_LANGUAGE):
         return "too_short"
     if not is_short and len(set(words)) < _MIN_DIFFERENT_WORDS:
         return "degenerate"
+    if not is_short and sum(bool(_CODE_MARK.search(piece)) for piece in pieces) > _MAX_CODE_SHARE * len(pieces):
+        return "code"
     # Before the count of words, because some scripts put no spaces between them.
     if not _is_english(normalized):
         return "not_english"

@@ -33,7 +33,7 @@ class Detector:
         false_positive_rate: The share of human texts that may be flagged; 1% if not given. A rate that was asked
             for and that the calibration cannot support is refused. Without one, such a detector flags nothing.
         device: By default CUDA where there is one.
-        precision: "fp32", "bf16", "fp16", or "auto" for the fastest that the device has.
+        precision: "auto" for the fastest of "fp32", "bf16" and "fp16" that the device has, or the coarser "int8".
     """
 
     def __init__(

@@ -11,7 +11,8 @@ STATUS_MEANINGS = {
     UNCERTAIN: "the evidence is too weak to accuse or to clear it",
     "uncalibrated": "this checkpoint has no thresholds, so it flags nothing",
     "too_short": f"it has fewer than {MIN_WORDS} words",
-    "not_english": "it is not English prose",
+    "not_english": "it is not in English",
+    "code": "it is code or markup, not prose",
     "degenerate": "it repeats a few words",
 }
 LABEL_MEANINGS = {

@@ -14,10 +14,11 @@ from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..weights_roberta_mod import fingerprint, merged_state
 from .batching import batches_by_length
 from .encoding import TextEncoder
-from .hardware import best_device, fastest_float
+from .hardware import best_device, fastest_float, has_int8
+from .int8 import SAMPLE, quantize
 from .scorer import Scores
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "int8": torch.float32}
 PRECISIONS = ("auto", *_DTYPES)
 
 
@@ -41,12 +42,22 @@ class PyTorchScorer:
             raise InputError(f"precision is {precision!r}; use one of {', '.join(PRECISIONS)}.")
         self.device = best_device() if device is None else torch.device(device)
         self.precision = fastest_float(self.device) if precision == "auto" else precision
+        if self.precision == "int8" and not has_int8(self.device):
+            raise InputError(f"int8 runs on x86 processors, and the device is {self.device}. Use the precision auto.")
         self.labels: Sequence[str] = model.config.labels
         self.expert_names: Sequence[str] = model.config.expert_names or []
         self.encoder = TextEncoder(tokenizer, model.config.max_tokens)
         # Any training moves the heads, and they are small enough to hash on every load.
         self.fingerprint = fingerprint(model.heads.state_dict() | model.roberta.gate.state_dict())
         self._model = _for_inference(model, self.device, _DTYPES[self.precision])
+        if self.precision == "int8":
+            self._quantize()
+
+    def _quantize(self) -> None:
+        body, experts = self._model.roberta, len(self.expert_names)
+        sample = self.encoder.encode([SAMPLE])[0].ids[: self.encoder.window]
+        inputs = model_inputs(self.encoder, [sample] * experts, self.device)
+        quantize(nn.ModuleList([body.shared, *body.experts]), lambda: body(**inputs, expert_ids=torch.arange(experts)))
 
     @torch.inference_mode()
     def score_tokens(self, sequences: Sequence[Sequence[int]]) -> Scores:
@@ -61,7 +72,9 @@ class PyTorchScorer:
         return scores
 
 
-def _for_inference(model: RobertaMoDForSequenceClassification, device: torch.device, dtype: torch.dtype) -> nn.Module:
+def _for_inference(
+    model: RobertaMoDForSequenceClassification, device: torch.device, dtype: torch.dtype
+) -> RobertaMoDForSequenceClassification:
     config = copy.deepcopy(model.config)
     config.expert_kind = "full"
     with torch.device("meta"):

@@ -1,3 +1,4 @@
+import inspect
 import itertools
 import json
 import shutil
@@ -85,6 +86,7 @@ def test_texts_that_cannot_be_judged_keep_their_place_and_say_why(detector):
         "\U0001f600 " * 40: "too_short",
         "\u200b" * 300: "too_short",
         "delve " * 200: "degenerate",
+        inspect.getsource(make_mixture): "code",
         RUSSIAN * 3: "not_english",
         "我们昨天晚上沿着河边走了很久一边走一边谈论最近读过的书直到半夜才回到家里" * 3: "not_english",
     }

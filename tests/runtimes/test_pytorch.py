@@ -6,15 +6,17 @@ from hypothesis import strategies as st
 from tiny import make_mixture, make_text
 
 from modeling_mod.runtimes.batching import batches_by_length
-from modeling_mod.runtimes.hardware import fastest_float
+from modeling_mod.runtimes.hardware import fastest_float, has_int8
 from modeling_mod.runtimes.pytorch import PyTorchScorer
 
 TEXTS = [make_text("human", words, seed=words) for words in (90, 3, 40, 41, 100, 8, 60) * 4]
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.05), ("fp16", 0.01)])
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.05), ("fp16", 0.01), ("int8", 0.05)])
 @pytest.mark.parametrize("shape", [{}, {"expert_kind": "full", "num_shared_layers": 0, "share_embeddings": False}])
 def test_merged_and_batched_it_gives_what_the_model_gives_text_by_text(base, tokenizer, shape, precision, tolerance):
+    if precision == "int8" and not has_int8(torch.device("cpu")):
+        pytest.skip("int8 needs an x86 processor")
     model = make_mixture(base, num_experts_per_text=2 if precision == "fp32" else 3, **shape)
     scorer = PyTorchScorer(model, tokenizer, "cpu", precision)
     scores = scorer.score_tokens([encoding.ids for encoding in scorer.encoder.encode(TEXTS)])
