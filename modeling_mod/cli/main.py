@@ -14,6 +14,7 @@ from ..errors import InputError
 # Each command's summary, and the extra that installs what it needs.
 COMMANDS = {
     "detect": ("say how texts were produced", None),
+    "evaluate": ("score detectors on labelled texts", "evaluate"),
     "train": ("train a mixture on labelled texts", "train"),
 }
 

@@ -4,13 +4,15 @@ import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
 from .labels import fold, label_ids
+from .tables import check_texts
 
 logger = logging.getLogger(__name__)
 
@@ -26,19 +28,17 @@ class Corpus:
     columns: Mapping[str, NDArray[np.object_]]
 
     @classmethod
-    def from_columns(
+    def from_table(
         cls,
-        columns: Mapping[str, list[Any]],
+        table: pa.Table,
         labels: Sequence[str],
         text_column: str = "text",
         label_column: str = "label",
         label_map: Mapping[str, str] | None = None,
     ) -> Self:
+        check_texts(table, text_column)
+        columns = table.to_pydict()
         texts, values = columns[text_column], columns[label_column]
-        if odd := [text for text in texts if text is not None and not isinstance(text, str)]:
-            raise InputError(
-                f"The column {text_column!r} holds {type(odd[0]).__name__} values. Name the column of texts."
-            )
         kept = [row for row, text in enumerate(texts) if text and not text.isspace()]
         if not kept:
             raise InputError(f"The column {text_column!r} holds no text.")

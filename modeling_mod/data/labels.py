@@ -1,5 +1,6 @@
 """Reading a label as people write it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -8,6 +9,16 @@ from numpy.typing import NDArray
 from ..errors import InputError, suggest
 
 HUMAN = "human"
+MACHINE = "machine"
+
+# What other detectors and corpora call the classes, in lower case and with spaces between the words.
+_SYNONYMS = {
+    HUMAN: ("real", "human written"),
+    MACHINE: ("fake", "ai", "llm", "chatgpt", "ai generated"),
+    "generated": ("machine generated", "machine humanized", "machine written machine humanized"),
+    "paraphrased": ("machine paraphrased", "machine polished", "human written machine polished"),
+    "translated": ("machine translated",),
+}
 
 
 def fold(name: object) -> str:
@@ -15,6 +26,13 @@ def fold(name: object) -> str:
     if isinstance(name, float) and name.is_integer():
         name = int(name)
     return "" if name is None else str(name).strip().casefold()
+
+
+def standard_name(label: object, label_map: Mapping[str, str]) -> str:
+    """Our name for a class that others may call otherwise; any other name, folded."""
+    name = fold({fold(key): target for key, target in label_map.items()}.get(fold(label), label))
+    words = " ".join(re.findall(r"[^\W_]+", name))
+    return next((ours for ours, theirs in _SYNONYMS.items() if words in theirs), name)
 
 
 def human_index(labels: Sequence[str]) -> int | None:

@@ -4,10 +4,10 @@ import csv
 import glob
 import io
 import itertools
+import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import datasets
 import pyarrow as pa
@@ -15,8 +15,6 @@ import pyarrow as pa
 from ..errors import InputError, suggest
 from .labels import fold
 from .texts import decode
-
-Columns = dict[str, list[Any]]
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
@@ -31,9 +29,16 @@ _FILE_TYPES = {
 }
 
 
-def read_table(source: str, required: Sequence[str], optional: Sequence[str] = (), split: str = "train") -> Columns:
-    """The named columns, whatever their letter case, of a CSV, JSON Lines or Parquet file or of a Hub dataset."""
+def read_table(
+    source: str, required: Sequence[str], optional: Sequence[str] | None = (), split: str = "train"
+) -> pa.Table:
+    """The named columns, whatever their letter case, of a CSV, JSON Lines or Parquet file or of a Hub dataset.
+
+    With `optional=None`, all the other columns too, under their folded names.
+    """
     table = _load(source, required, split)
+    if optional is None:
+        optional = [fold(column) for column in table.column_names if fold(column)]
     columns = {}
     for name in (*required, *optional):
         matches = [column for column in table.column_names if fold(column) == fold(name)]
@@ -43,7 +48,13 @@ def read_table(source: str, required: Sequence[str], optional: Sequence[str] = (
             columns[name] = _values(table, matches[0])
         elif name in required:
             raise _missing_column(source, name, table.column_names)
-    return columns
+    return pa.table(columns)
+
+
+def check_texts(table: pa.Table, column: str) -> None:
+    kind = table[column].type
+    if "string" not in str(kind) or pa.types.is_nested(kind):
+        raise InputError(f"The column {column!r} holds no text (its type is {kind}). Name the column of texts.")
 
 
 def _missing_column(source: str, name: str, present: Sequence[str]) -> InputError:
@@ -53,10 +64,10 @@ def _missing_column(source: str, name: str, present: Sequence[str]) -> InputErro
     )
 
 
-def _values(table: datasets.Dataset, column: str) -> list[Any]:
-    values: list[Any] = table.with_format("arrow")[:][column].to_pylist()
+def _values(table: datasets.Dataset, column: str) -> pa.ChunkedArray | pa.Array:
+    values = table.with_format("arrow")[:][column]
     if isinstance(feature := table.features[column], datasets.ClassLabel):
-        return [None if value is None or value < 0 else feature.names[value] for value in values]
+        return pa.array([None if value is None or value < 0 else feature.names[value] for value in values.to_pylist()])
     return values
 
 
@@ -78,14 +89,19 @@ def _load(source: str, required: Sequence[str], split: str) -> datasets.Dataset:
         return _read_csv(path, required)
     # A cache of its own, so that no copy of the user's text is left behind.
     with tempfile.TemporaryDirectory() as cache:
-        if file_type == "json":
-            path = Path(cache, "table.jsonl")
-            path.write_text(decode(Path(source).read_bytes(), source), encoding="utf-8")
-        read = datasets.Dataset.from_json if file_type == "json" else datasets.Dataset.from_parquet
         try:
-            return read(glob.escape(str(path)), cache_dir=cache, keep_in_memory=True)
+            if file_type == "parquet":
+                return datasets.Dataset.from_parquet(glob.escape(source), cache_dir=cache, keep_in_memory=True)
+            lines = Path(cache, "table.jsonl")
+            lines.write_text(_json_lines(decode(path.read_bytes(), source)), encoding="utf-8")
+            return datasets.Dataset.from_json(str(lines), cache_dir=cache, keep_in_memory=True)
         except (datasets.exceptions.DatasetGenerationError, pa.ArrowException, ValueError) as error:
             raise InputError(f"{source} could not be read as {file_type}: {error.__cause__ or error}") from error
+
+
+def _json_lines(content: str) -> str:
+    """`datasets` reads a JSON array too, but rounds its numbers to ten places."""
+    return "\n".join(map(json.dumps, json.loads(content))) if content.lstrip().startswith("[") else content
 
 
 def _read_csv(path: Path, required: Sequence[str]) -> datasets.Dataset:

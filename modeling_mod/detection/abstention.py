@@ -12,7 +12,7 @@ _MIN_DIFFERENT_WORDS = 12
 _MIN_LETTERS_FOR_LANGUAGE = 60
 _LANGUAGE_SAMPLE = 3000
 _MIN_ENGLISH_PROBABILITY = 0.02
-_MAX_CODE_SHARE = 0.25
+_MAX_CODE_SHARE = 0.15
 _CODE_MARK = re.compile(r"[{}=_\[\]<>]|\w\(|[a-z]\.[a-z]{2}|\);")
 _WORD = re.compile(r"[^\W\d_]+")
 

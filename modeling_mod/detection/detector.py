@@ -1,5 +1,6 @@
 """The front door: texts in, verdicts out."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +17,7 @@ from ..data.texts import as_texts
 from ..errors import InputError
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..runtimes.pytorch import PyTorchScorer
+from ..runtimes.scorer import Scores
 from ..runtimes.windows import read_texts
 from .abstention import reason_to_abstain
 from .calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE, Calibration, Thresholds, check_rate, evidence
@@ -48,7 +50,7 @@ class Detector:
     ) -> None:
         self.model, self.tokenizer = model, tokenizer
         self.scorer = PyTorchScorer(model, tokenizer, device, precision)
-        self.labels = list(self.scorer.labels)
+        self.labels, self.expert_names = self.scorer.labels, self.scorer.expert_names
         self._rate_was_asked = false_positive_rate is not None
         self.false_positive_rate = DEFAULT_FALSE_POSITIVE_RATE if false_positive_rate is None else false_positive_rate
         check_rate(self.false_positive_rate)
@@ -106,13 +108,25 @@ class Detector:
     def detect(self, texts: Iterable[str | None]) -> list[Detection]: ...
     def detect(self, texts: str | Iterable[str | None] | None) -> Detection | list[Detection]:
         """The verdict on a text, or a list of verdicts on several."""
-        judge = Judge(self.labels, self.scorer.expert_names, self._human(), self.thresholds)
+        judge = Judge(self.labels, self.expert_names, self._human(), self.thresholds)
         given = as_texts(texts)
         detections = [
-            judge.detection(reading, reason_to_abstain(self.scorer.encoder.normalize(text)), disguise_notes(text))
+            judge.detection(reading, self._abstention(text), disguise_notes(text))
             for text, reading in zip(given, read_texts(self.scorer, given), strict=True)
         ]
         return detections[0] if isinstance(texts, str) or not isinstance(texts, Iterable) else detections
+
+    def score(self, texts: Iterable[str], max_tokens: int | None = None) -> Scores:
+        """The probabilities, the routing and what `detect` would flag, as arrays."""
+        given = as_texts(texts)
+        readings = list(read_texts(self.scorer, given, max_tokens))
+        probabilities = np.array([reading.probabilities for reading in readings]).reshape(-1, len(self.labels))
+        weights = np.array([reading.expert_weights for reading in readings]).reshape(-1, len(self.expert_names))
+        if self.thresholds is None:
+            return Scores(probabilities, weights)
+        flagged = self.thresholds.flags(probabilities)
+        flagged[flagged] = [self._abstention(text) is None for text in itertools.compress(given, flagged)]
+        return Scores(probabilities, weights, flagged)
 
     def calibrate(self, human_texts: Iterable[str]) -> None:
         """Refit the thresholds on texts by people, which the model was not trained on."""
@@ -139,6 +153,9 @@ class Detector:
         elif self._rate_was_asked or calibration.supports(self.false_positive_rate):
             thresholds = calibration.thresholds(self.false_positive_rate)
         self.calibration, self.thresholds = calibration, thresholds
+
+    def _abstention(self, text: str) -> str | None:
+        return reason_to_abstain(self.scorer.encoder.normalize(text))
 
     def _human(self) -> int:
         if (index := human_index(self.labels)) is None:

@@ -12,10 +12,25 @@ from .encoding import TextEncoder
 
 @dataclass(frozen=True)
 class Scores:
-    """`probabilities` is (n, classes). `expert_weights` is (n, experts), with 0 for an expert not consulted."""
+    """
+    Attributes:
+        probabilities: (n, classes).
+        expert_weights: (n, experts), with 0 for an expert not consulted. A model without experts has no columns.
+        flagged: (n,), from a model that has calibrated thresholds.
+    """
 
     probabilities: NDArray[np.float64]
     expert_weights: NDArray[np.float64]
+    flagged: NDArray[np.bool_] | None = None
+
+
+class Scorer(Protocol):
+    """Any detector, as evaluation sees it."""
+
+    labels: Sequence[str]
+    expert_names: Sequence[str]
+
+    def score(self, texts: Sequence[str], max_tokens: int | None = None) -> Scores: ...
 
 
 class TokenScorer(Protocol):

@@ -97,10 +97,10 @@ def prepare_data(settings: Settings) -> TrainingData:
 
 def _read(settings: Settings, source: str, split: str, needed: list[str]) -> Corpus:
     optional = [name for name in (settings.group_column, settings.expert_column) if name]
-    columns = read_table(source, [settings.text_column, settings.label_column, *needed], optional, split)
+    table = read_table(source, [settings.text_column, settings.label_column, *needed], optional, split)
     try:
-        return Corpus.from_columns(
-            columns, settings.labels, settings.text_column, settings.label_column, settings.label_map
+        return Corpus.from_table(
+            table, settings.labels, settings.text_column, settings.label_column, settings.label_map
         )
     except InputError as error:
         raise InputError(f"{source}: {error}") from error

@@ -15,7 +15,7 @@ JSON_LINES = "\n".join(json.dumps({"text": t, "label": n % 2}) for n, t in enume
 
 
 def read(path):
-    corpus = Corpus.from_columns(read_table(str(path), ["text", "label"]), LABELS)
+    corpus = Corpus.from_table(read_table(str(path), ["text", "label"]), LABELS)
     return corpus.texts.tolist(), corpus.labels.tolist()
 
 
@@ -65,7 +65,7 @@ def test_a_very_long_cell_is_read(tmp_path):
         ("a.csv", "text,Text,label\nx,y,human", "2 columns named 'text'"),
         ("a.csv", "text,label\n", "holds no text"),
         ("a.csv", "", "is empty"),
-        ("a.jsonl", '{"text": 5, "label": 0}', "holds int values"),
+        ("a.jsonl", '{"text": 5, "label": 0}', "its type is int64"),
         ("a.jsonl", '{"text": "x", "label": 0}\n{"text": ', "could not be read"),
         ("a.parquet", "not parquet", "could not be read"),
         ("a.xlsx", "x", "Save it as"),

@@ -1,0 +1,1 @@
+"""Other detectors, as scorers."""
