@@ -118,3 +118,15 @@ def test_four_threads_can_share_a_pipeline(trained):
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(pipeline("text-classification", model=str(trained)), texts))
     assert answers == list(map(pipeline("text-classification", model=str(trained)), texts))
+
+
+@pytest.mark.parametrize("deltas_only", [False, True])
+def test_a_checkpoint_takes_new_labels_for_fine_tuning(base, tmp_path, deltas_only):
+    model = make_mixture(base)
+    model.save_pretrained(tmp_path, deltas_only=deltas_only)
+    labels = {"id2label": {0: "human", 1: "machine"}, "label2id": {"human": 0, "machine": 1}}
+    binary = AutoModelForSequenceClassification.from_pretrained(tmp_path, ignore_mismatched_sizes=True, **labels)
+    batch = random_batch(model)
+    assert binary(**batch).logits.shape == (12, 2)
+    assert_close(binary.roberta(**batch).expert_features, model.roberta(**batch).expert_features)
+    assert_close(binary.heads[1].scale, model.heads[1].scale)

@@ -130,7 +130,7 @@ def _read_csv(path: Path, required: Sequence[str]) -> datasets.Dataset:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
-            if cells != header:
+            if cells != header and any(map(str.strip, cells)):
                 rows.append(cells + [""] * (len(header) - len(cells)))
             line = number + 2 + reader.line_num
     except csv.Error as error:

@@ -146,3 +146,13 @@ def test_a_folder_that_is_not_a_whole_checkpoint_is_named(base, tmp_path):
     for folder, message in [(tmp_path, "no tokenizer"), (tmp_path / "x", "no folder"), (base, "not a roberta-mod")]:
         with pytest.raises(InputError, match=message):
             Detector.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("deltas_only", [False, True])
+def test_a_hub_id_and_revision_load_from_the_hubs_cache(detector, tmp_path, deltas_only):
+    repository, commit = tmp_path / "models--someone--detector", "1" * 40
+    detector.save_pretrained(repository / "snapshots" / commit, deltas_only=deltas_only)
+    (repository / "refs").mkdir()
+    (repository / "refs/v1").write_text(commit)
+    options = {"revision": "v1", "cache_dir": tmp_path, "local_files_only": True, "precision": "fp32"}
+    assert Detector.from_pretrained("someone/detector", **options).detect(TEXTS) == detector.detect(TEXTS)
