@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -36,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(argv[1:])
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console that lacks a character of someone's text must not end the job.
+        sys.stdout.reconfigure(errors="backslashreplace")
     transformers_logging.disable_progress_bar()
     logger = logging.getLogger("modeling_mod")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False

@@ -36,16 +36,17 @@ class TrainingLoop:
     encoder: TextEncoder
     data: TrainingData
     settings: Settings
+    stages: list[Stage]
     state: State
 
-    def run(self, stages: list[Stage]) -> None:
+    def run(self) -> None:
         """Go on from wherever `state` stands."""
         self.model.load_state_dict(self.state.weights, strict=False)
         # Gradients are synchronised only through the wrapped model's forward.
         wrapped = self.accelerator.prepare(self.model)
         if self.accelerator.scaler and self.state.progress.scaler:
             self.accelerator.scaler.load_state_dict(self.state.progress.scaler)
-        for stage in stages[self.state.progress.stage :]:
+        for stage in self.stages[self.state.progress.stage :]:
             if self.state.progress.step == 0:
                 self._warm_start(stage)
             self._run_stage(stage, wrapped)
@@ -65,7 +66,7 @@ class TrainingLoop:
                 loss = self._step(stage, batches, wrapped, optimizer)
                 progress.step += 1
                 bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
-                accelerator.log({f"{stage.name}/loss": loss}, step=progress.step)
+                self._track(stage, {"loss": loss})
                 if progress.step % validate_every == 0 or progress.step == stage.steps:
                     self._validate(stage)
                 if progress.stale >= settings.patience:
@@ -131,9 +132,7 @@ class TrainingLoop:
             record |= {
                 f"traffic/{name}": share for name, share in zip(data.expert_names, traffic.tolist(), strict=True)
             }
-        self.accelerator.log(
-            {f"{stage.name}/validation/{key}": value for key, value in record.items()}, step=progress.step
-        )
+        self._track(stage, {f"validation/{key}": value for key, value in record.items()})
         logger.info(
             "%s, step %d: validation %s",
             stage.name,
@@ -144,6 +143,12 @@ class TrainingLoop:
         progress.stale += 1
         if progress.best_loss is None or loss < progress.best_loss:
             progress.best_loss, progress.stale, self.state.best = loss, 0, trained_weights(self.model)
+
+    def _track(self, stage: Stage, values: dict[str, float]) -> None:
+        """Steps count on through the stages: some trackers drop a step that is lower than the last."""
+        progress = self.state.progress
+        step = progress.step + sum(earlier.steps for earlier in self.stages[: progress.stage])
+        self.accelerator.log({f"{stage.name}/{key}": value for key, value in values.items()}, step=step)
 
     def _warm_start(self, stage: Stage) -> None:
         model, data, settings = self.model, self.data, self.settings

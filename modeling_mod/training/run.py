@@ -59,7 +59,7 @@ def train(settings: Settings) -> RobertaMoDForSequenceClassification:
             state.save(folder)
         accelerator.init_trackers("roberta-mod", {name: str(value) for name, value in settings.identity().items()})
         encoder = TextEncoder(tokenizer, model.config.max_tokens)
-        TrainingLoop(accelerator, model, encoder, data, settings, state).run(stages)
+        TrainingLoop(accelerator, model, encoder, data, settings, stages, state).run()
         model = accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
         model.freeze_backbone()
         accelerator.end_training()

@@ -101,7 +101,7 @@ def test_accelerate_launch_and_the_command_train_the_same_model(base, corpus, tm
     assert {len(tensor) for key, tensor in command.items() if "lora_A" in key} == {3}
 
 
-def test_bf16_training_keeps_fp32_weights_and_learns(base, corpus, tmp_path):
+def test_bf16_training_moves_the_adapters_and_keeps_them_in_fp32(base, corpus, tmp_path):
     flags = ["--data", corpus, "--base-model", base, "--max-steps", "2", "--precision", "bf16", "--output", tmp_path]
     run_python("train.py", *flags)
     weights = load_file(tmp_path / "model.safetensors")

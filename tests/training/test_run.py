@@ -160,7 +160,7 @@ def test_trackers_get_the_losses_and_the_traffic(make_settings):
     settings = make_settings(log_with=["tensorboard"])
     train(settings)
     events = EventAccumulator(str(Path(settings.output, "logs", "roberta-mod"))).Reload()
-    assert len(events.Scalars("experts/loss")) == 3
+    assert [event.step for event in events.Scalars("experts/loss")] == [4, 5, 6]
     assert events.Scalars("joint/validation/traffic/news")[-1].value == 0.5
 
 
