@@ -1,0 +1,62 @@
+"""The model that ships. The first run downloads roberta-base."""
+
+import json
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tiny import LABELS, ROOT, run_python
+
+from modeling_mod import DEFAULT_MODEL, Detector
+
+EXAMPLES = {label: (ROOT / "examples" / f"{label}.txt").read_text(encoding="utf-8") for label in LABELS}
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return Detector.from_pretrained(precision="fp32")
+
+
+def test_it_clears_the_person_and_flags_the_model(bundled):
+    human, generated = bundled.detect([EXAMPLES["human"], EXAMPLES["generated"]])
+    assert (human.label, human.flagged) == ("human", False)
+    assert (generated.label, generated.flagged) == ("generated", True)
+    assert len(generated.experts) == 2 < len(bundled.expert_names)
+
+
+STRANGER = """
+import json, sys
+sys.modules["modeling_mod"] = None
+from transformers import pipeline
+classify = pipeline("text-classification", model=sys.argv[1], trust_remote_code=True)
+print(json.dumps([{a["label"]: a["score"] for a in answer} for answer in classify(sys.argv[2:], top_k=None)]))
+"""
+
+
+def test_the_wheel_carries_a_checkpoint_that_loads_without_the_package(bundled, tmp_path):
+    ignored = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__")
+    source = shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=ignored)
+    run_python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source, cwd=tmp_path)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "wheel")
+        assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == {"modeling_mod"}
+        assert "modeling_mod/evaluation/report.html.jinja" in wheel.namelist()
+    folder = tmp_path / "wheel/modeling_mod/pretrained"
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 25e6
+    assert (folder / "calibration.json").read_bytes() == Path(DEFAULT_MODEL, "calibration.json").read_bytes()
+    printed = run_python(
+        "-c", STRANGER, folder, *EXAMPLES.values(), cwd=tmp_path, HF_MODULES_CACHE=str(tmp_path / "code")
+    )
+    probabilities = [[answer[label] for label in LABELS] for answer in json.loads(printed)]
+    np.testing.assert_allclose(probabilities, bundled.predict_proba(EXAMPLES.values()), atol=1e-4)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/detecting.md", "docs/model.md", "docs/evaluating.md"])
+def test_the_python_examples_in_the_docs_run(page, monkeypatch, capsys):
+    """Blocks marked `py` need the reader's own data."""
+    monkeypatch.chdir(ROOT)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)), {})
+    assert capsys.readouterr().out
