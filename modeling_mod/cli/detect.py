@@ -3,10 +3,10 @@
 import argparse
 import contextlib
 import itertools
-import os
 import sys
 from pathlib import Path
 
+from ..data.outputs import check_replaceable
 from ..detection.detector import Detector
 from ..errors import InputError
 from ..runtimes.pytorch import PRECISIONS
@@ -62,7 +62,4 @@ def _check_output(output: Path, names: list[str], overwrite: bool) -> None:
     if not output.parent.is_dir():
         raise InputError(f"There is no folder {output.parent} for the output.")
     if output.is_file():
-        if any(os.path.exists(name) and output.samefile(name) for name in names):
-            raise InputError(f"{output} is one of the inputs. Give another --output.")
-        if not overwrite:
-            raise InputError(f"{output} exists. Give another --output, or --overwrite to replace it.")
+        check_replaceable(output, names, overwrite)

@@ -39,13 +39,19 @@ def human_index(labels: Sequence[str]) -> int | None:
     return next((index for index, label in enumerate(labels) if fold(label) == HUMAN), None)
 
 
+def written_positions(count: int) -> dict[str, int]:
+    """A class's number as a table holds it: "1", or "1.0" from a column of floats."""
+    return {form: index for index in range(count) for form in (f"{index}", f"{index}.0")}
+
+
 def label_ids(values: Iterable[object], labels: Sequence[str], label_map: Mapping[str, str]) -> NDArray[np.int64]:
     """Each value's position in `labels`. A value is a key of `label_map`, a label, or a label's position."""
     ids = {fold(label): index for index, label in enumerate(labels)}
     if unknown := [target for target in label_map.values() if fold(target) not in ids]:
         raise InputError(f"label_map leads to {unknown[0]!r}, which is not one of the labels {', '.join(labels)}.")
-    positions = {form: index for index in range(len(labels)) for form in (f"{index}", f"{index}.0")}
-    lookup = positions | ids | {fold(value): ids[fold(target)] for value, target in label_map.items()}
+    lookup = (
+        written_positions(len(labels)) | ids | {fold(value): ids[fold(target)] for value, target in label_map.items()}
+    )
     found = []
     for row, value in enumerate(values, start=1):
         if not fold(value):

@@ -73,10 +73,15 @@ def mean(values: list[float]) -> float | None:
     return float(np.mean(values)) if values else None
 
 
+def equal_class_map(labels: Integers, levels: Integers, weights: Floats | None = None) -> float | None:
+    """mAP with the classes weighted to equal size; None if there is only one."""
+    curves = class_curves(labels, levels, equal_class_weights(labels, weights))
+    return mean([curve.average_precision() for curve in curves.values()])
+
+
 def mean_average_precision(labels: Integers, probabilities: Floats) -> float:
-    """With the classes weighted to equal size; NaN if there is only one."""
-    curves = class_curves(labels, class_levels(probabilities), equal_class_weights(labels))
-    return mean([curve.average_precision() for curve in curves.values()]) or float("nan")
+    """`equal_class_map` of scores that are not yet ranked, with NaN for None."""
+    return equal_class_map(labels, class_levels(probabilities)) or float("nan")
 
 
 def confusion_matrix(labels: Integers, predicted: Integers, classes: int, weights: Floats) -> Floats:

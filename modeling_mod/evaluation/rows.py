@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..configuration_roberta_mod import DEFAULT_LABELS
-from ..data.labels import HUMAN, MACHINE, fold, standard_name
+from ..data.labels import HUMAN, MACHINE, fold, standard_name, written_positions
 from ..data.tables import check_texts, read_table
 from ..errors import InputError
 
@@ -65,10 +65,10 @@ def _named(labels: pd.Series, selection: Selection) -> pd.Series:
     if (labels == "").any():
         row = int((labels == "").argmax()) + 1
         raise InputError(f"Text number {row} of {selection.source} has no label. Give it one, or remove the row.")
-    numbers = {form: name for index, name in enumerate(DEFAULT_LABELS) for form in (f"{index}", f"{index}.0")}
-    if {numbers.get(label) for label in labels.unique()} <= set(DEFAULT_LABELS[:2]):
-        numbers |= {"1": MACHINE, "1.0": MACHINE}
-    return mapped(labels, lambda label: numbers.get(str(label), str(label)))
+    positions = written_positions(len(DEFAULT_LABELS))
+    is_binary = {positions.get(label) for label in labels.unique()} <= {0, 1}
+    classes = (HUMAN, MACHINE) if is_binary else DEFAULT_LABELS
+    return mapped(labels, lambda label: classes[positions[label]] if label in positions else str(label))
 
 
 def _frame(selection: Selection, text: str, required: Sequence[str], optional: Sequence[str] | None) -> pd.DataFrame:

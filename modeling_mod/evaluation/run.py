@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.labels import HUMAN
+from ..data.outputs import check_replaceable
 from ..errors import InputError
 from ..runtimes.scorer import Scorer
 from .attacks import attack
@@ -49,7 +50,8 @@ def evaluate_models(
 ) -> dict[str, Any]:
     """What it writes to metrics.json. Rows without labels get only their scores."""
     options = options or Options()
-    _check_output(output, [selection.source, *prediction_files], options.overwrite)
+    for existing in filter(Path.exists, (output / name for name in _OUTPUT_FILES)):
+        check_replaceable(existing, [selection.source, *prediction_files], options.overwrite)
     rows = read_rows(selection)
     stored = [model for source in prediction_files for model in read_predictions(source, rows["id"])]
     names = [*scorers, *(model.name for model in stored)]
@@ -78,14 +80,6 @@ def evaluate_models(
         results |= {"models": {}, "notes": ["The rows have no labels, so they were scored and nothing was measured."]}
     (output / METRICS_FILE).write_text(json.dumps(results, indent=2, allow_nan=False) + "\n", encoding="utf-8")
     return results
-
-
-def _check_output(output: Path, inputs: Sequence[str], overwrite: bool) -> None:
-    for path in filter(Path.exists, (output / name for name in _OUTPUT_FILES)):
-        if any(Path(source).exists() and path.samefile(source) for source in inputs):
-            raise InputError(f"{path} is one of the inputs. Give another --output.")
-        if not overwrite:
-            raise InputError(f"{path} exists. Give another --output, or --overwrite to replace it.")
 
 
 def _measure(

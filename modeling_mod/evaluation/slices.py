@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.labels import HUMAN
-from .metrics import Curve, Integers, class_curves, equal_class_weights, mean
+from .metrics import Curve, Integers, equal_class_map, mean
 from .rows import SLICE_COLUMNS
 from .summary import flagged_shares
 from .task import Task
@@ -46,12 +46,11 @@ def measure_slice(task: Task, own: Integers) -> dict[str, Any]:
     """A slice with no human rows, such as a generator's, is set against all of them."""
     rows = own if not task.is_machine[own].all() else np.concatenate([own, np.flatnonzero(~task.is_machine)])
     truth = task.truth[rows]
-    curves = class_curves(truth, task.levels[:, rows], equal_class_weights(truth)).values()
     binary = Curve.of(task.machine_levels[rows], task.is_machine[rows], np.ones(len(rows)))
     return {
         "rows": len(own),
         "missing_classes": [name for index, name in enumerate(task.classes) if index not in truth],
-        "map_equal_classes": mean([curve.average_precision() for curve in curves]),
+        "map_equal_classes": equal_class_map(truth, task.levels[:, rows]),
         "binary_auroc": binary.auroc() if binary else None,
         **flagged_shares(task, own, np.ones(len(own))),
     }

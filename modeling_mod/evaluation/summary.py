@@ -12,7 +12,7 @@ from .metrics import (
     calibration_error,
     class_curves,
     confusion_matrix,
-    equal_class_weights,
+    equal_class_map,
     f1_scores,
     mean,
 )
@@ -24,12 +24,11 @@ RATES = {"tpr_at_1%_fpr": (0.01, 300), "tpr_at_0.1%_fpr": (0.001, 3000)}
 
 def figures(task: Task, weights: Floats) -> dict[str, float | None]:
     curves = class_curves(task.truth, task.levels, weights).values()
-    equal = class_curves(task.truth, task.levels, equal_class_weights(task.truth, weights)).values()
     binary = Curve.of(task.machine_levels, task.is_machine, weights)
     result = {
         "map": mean([curve.average_precision() for curve in curves]),
         "auroc": mean([curve.auroc() for curve in curves]),
-        "map_equal_classes": mean([curve.average_precision() for curve in equal]),
+        "map_equal_classes": equal_class_map(task.truth, task.levels, weights),
         "binary_auroc": binary.auroc() if binary else None,
         "binary_ap": binary.average_precision() if binary else None,
     }
