@@ -3,7 +3,8 @@
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from .configuration_roberta_mod import RobertaMoDConfig
-from .detection.detector import DEFAULT_MODEL, Detector
+from .detection.checkpoints import DEFAULT_MODEL
+from .detection.detector import Detector
 from .detection.results import Detection, Span
 from .errors import InputError
 from .modeling_roberta_mod import RobertaMoDForSequenceClassification, RobertaMoDModel

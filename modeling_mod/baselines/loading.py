@@ -1,25 +1,28 @@
 """From a model's name to its scorer."""
 
-import os
+import re
 
 from transformers import PreTrainedConfig
 
-from ..configuration_roberta_mod import RobertaMoDConfig
-from ..detection.detector import DEFAULT_MODEL, Detector
+from ..detection.checkpoints import OWN_TYPES, locate
+from ..detection.detector import Detector
 from ..errors import InputError
 from ..runtimes.scorer import Scorer
+from .binoculars import Binoculars
 from .hub_classifier import HubClassifier
 
-BUNDLED = "roberta-mod"
+_BINOCULARS = "binoculars:"
 
 
 def load_scorer(name: str, precision: str = "auto") -> Scorer:
-    """`BUNDLED`, or the folder or Hub id of a mixture or of any other sequence classifier."""
-    source = DEFAULT_MODEL if name == BUNDLED else name
-    if os.path.isabs(source) and not os.path.isdir(source):
-        raise InputError(f"There is no folder {source}.")
+    """One of our checkpoints, any other sequence classifier, or "binoculars:OBSERVER,PERFORMER[,THRESHOLD]"."""
+    if name.startswith(_BINOCULARS):
+        if not (parts := re.fullmatch(r"([^,]+),([^,]+)(?:,(\d*\.?\d+))?", name.removeprefix(_BINOCULARS))):
+            raise InputError(f"Write {_BINOCULARS}OBSERVER,PERFORMER, with or without ,THRESHOLD after it; not {name}.")
+        return Binoculars(locate(parts[1]), locate(parts[2]), float(parts[3]) if parts[3] else None)
+    source = locate(name)
     config, _ = PreTrainedConfig.get_config_dict(source)
-    if config.get("model_type") == RobertaMoDConfig.model_type:
+    if config.get("model_type") in OWN_TYPES:
         return Detector.from_pretrained(source, precision=precision)
     if not any(architecture.endswith("SequenceClassification") for architecture in config.get("architectures") or ()):
         raise InputError(f"{name} is not a sequence classifier: it has no trained head to score with.")

@@ -7,9 +7,10 @@ from typing import Any
 
 import datasets
 
-from ..baselines.loading import BUNDLED, load_scorer
+from ..baselines.loading import load_scorer
 from ..data.labels import fold
 from ..data.tables import read_table
+from ..detection.checkpoints import BUNDLED
 from ..evaluation.attacks import ATTACKS
 from ..evaluation.report import FIGURE_NAMES, percent
 from ..evaluation.rows import FORMATS, Selection
@@ -50,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", required=True, metavar="FILE", help="CSV, JSON Lines, Parquet or a Hub dataset")
     parser.add_argument("--output", required=True, type=Path, metavar="DIR")
     parser.add_argument("--overwrite", action="store_true", help="replace an evaluation in that folder")
-    several("--model", "NAME", f"folders or Hub ids of sequence classifiers (default: {BUNDLED}, the bundled one)")
+    several("--model", "NAME", f"folders or Hub ids, or binoculars:OBSERVER,PERFORMER (default: {BUNDLED})")
     several("--predictions", "FILE", "scores made elsewhere, matched to the rows by id")
     parser.add_argument("--max-tokens", type=_count, metavar="N", help="read only each text's first tokens")
     parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="of the mixtures")

@@ -1,6 +1,7 @@
 """Finds the subcommand, imports only that one, and turns errors into messages."""
 
 import argparse
+import contextlib
 import importlib
 import io
 import logging
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 
 from transformers.utils import logging as transformers_logging
 
-from ..errors import InputError
+from ..errors import InputError, needs_extra
 
 # Each command's summary, and the extra that installs what it needs.
 COMMANDS = {
@@ -28,11 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparsers.add_parser(name, help=summary)
     name = parser.parse_args(argv[:1]).command
     try:
-        command = importlib.import_module(f"{__package__}.{name}")
-    except ModuleNotFoundError as error:
-        if (extra := COMMANDS[name][1]) is None:
-            raise
-        return _fail(f'{name} needs {error.name}. In the project\'s folder, run: pip install ".[{extra}]"')
+        with needs_extra(extra, name) if (extra := COMMANDS[name][1]) else contextlib.nullcontext():
+            command = importlib.import_module(f"{__package__}.{name}")
+    except InputError as error:
+        return _fail(str(error))
     parser = argparse.ArgumentParser(prog=f"roberta-mod {name}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(argv[1:])

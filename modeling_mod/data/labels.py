@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..configuration_roberta_mod import DEFAULT_LABELS
 from ..errors import InputError, suggest
 
 HUMAN = "human"
@@ -45,13 +46,17 @@ def written_positions(count: int) -> dict[str, int]:
 
 
 def label_ids(values: Iterable[object], labels: Sequence[str], label_map: Mapping[str, str]) -> NDArray[np.int64]:
-    """Each value's position in `labels`. A value is a key of `label_map`, a label, or a label's position."""
+    """Each value's position in `labels`. A value is a key of `label_map`, a label, or a label's position.
+
+    Where the labels are human and machine, each of the three machine classes is machine.
+    """
     ids = {fold(label): index for index, label in enumerate(labels)}
     if unknown := [target for target in label_map.values() if fold(target) not in ids]:
         raise InputError(f"label_map leads to {unknown[0]!r}, which is not one of the labels {', '.join(labels)}.")
-    lookup = (
-        written_positions(len(labels)) | ids | {fold(value): ids[fold(target)] for value, target in label_map.items()}
-    )
+    lookup = written_positions(len(labels))
+    if ids.keys() == {HUMAN, MACHINE}:
+        lookup |= dict.fromkeys(DEFAULT_LABELS, ids[MACHINE])
+    lookup |= ids | {fold(value): ids[fold(target)] for value, target in label_map.items()}
     found = []
     for row, value in enumerate(values, start=1):
         if not fold(value):

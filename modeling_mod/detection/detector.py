@@ -9,27 +9,23 @@ from typing import Any, Self, overload
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoTokenizer, PreTrainedTokenizerFast
-from transformers.utils import cached_file
+from transformers import PreTrainedTokenizerFast
 
 from ..data.labels import human_index
 from ..data.texts import as_texts
 from ..errors import InputError
-from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
-from ..runtimes.pytorch import PyTorchScorer
 from ..runtimes.scorer import Scores
 from ..runtimes.windows import read_texts
 from .abstention import reason_to_abstain
 from .calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE, Calibration, Thresholds, check_rate, evidence
+from .checkpoints import Model, build_scorer, find_file, load_checkpoint, locate
 from .disguises import disguise_notes
 from .results import Detection
 from .verdicts import Judge
 
-DEFAULT_MODEL = str(Path(__file__).resolve().parent.parent / "pretrained")
-
 
 class Detector:
-    """A mixture with its tokenizer and thresholds. Threads can share one.
+    """A mixture or a hybrid, with its tokenizer and thresholds. Threads can share one.
 
     Args:
         false_positive_rate: The share of human texts that may be flagged; 1% if not given. A rate that was asked
@@ -40,7 +36,7 @@ class Detector:
 
     def __init__(
         self,
-        model: RobertaMoDForSequenceClassification,
+        model: Model,
         tokenizer: PreTrainedTokenizerFast,
         calibration: Calibration | None = None,
         *,
@@ -49,7 +45,7 @@ class Detector:
         precision: str = "auto",
     ) -> None:
         self.model, self.tokenizer = model, tokenizer
-        self.scorer = PyTorchScorer(model, tokenizer, device, precision)
+        self.scorer = build_scorer(model, tokenizer, device, precision)
         self.labels, self.expert_names = self.scorer.labels, self.scorer.expert_names
         self._rate_was_asked = false_positive_rate is not None
         self.false_positive_rate = DEFAULT_FALSE_POSITIVE_RATE if false_positive_rate is None else false_positive_rate
@@ -67,22 +63,9 @@ class Detector:
         **hub_options: Any,
     ) -> Self:
         """The bundled model, a folder or a Hub id. `hub_options` are transformers', such as `revision` or `token`."""
-        source = DEFAULT_MODEL if name_or_path is None else os.fspath(name_or_path)
-        if not os.path.isdir(source) and (os.path.isabs(source) or source.startswith(".") or os.path.exists(source)):
-            raise InputError(f"There is no folder {source}. Give a checkpoint's folder or a Hub id.")
-
-        def find(name: str) -> str | None:
-            path: str | None = cached_file(source, name, _raise_exceptions_for_missing_entries=False, **hub_options)
-            return path
-
-        try:
-            model = RobertaMoDForSequenceClassification.from_pretrained(source, dtype=torch.float32, **hub_options)
-        except ValueError as error:
-            raise InputError(str(error)) from error
-        if find("tokenizer.json") is None:
-            raise InputError(f"{source} has no tokenizer. Save it beside the model with tokenizer.save_pretrained.")
-        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False, **hub_options)
-        calibration = Calibration.load(Path(path)) if (path := find(CALIBRATION_FILE)) else None
+        source = locate(name_or_path)
+        model, tokenizer = load_checkpoint(source, **hub_options)
+        calibration = Calibration.load(path) if (path := find_file(source, CALIBRATION_FILE, **hub_options)) else None
         return cls(
             model, tokenizer, calibration, false_positive_rate=false_positive_rate, device=device, precision=precision
         )

@@ -35,6 +35,10 @@ class TextEncoder:
         )
         return encodings
 
+    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+        """The normalised text that each sequence stands for."""
+        return list(self._backend.decode_batch(sequences))
+
     def normalize(self, text: str) -> str:
         text = _SURROGATE.sub("\ufffd", text)
         return text if self._backend.normalizer is None else str(self._backend.normalizer.normalize_str(text))

@@ -10,6 +10,7 @@ from ..data.corpus import Rows
 from ..data.sampling import draw_balanced, random_crop
 from ..runtimes.encoding import TextEncoder
 from .dataset import TrainingData
+from .mpu import drop_sentences
 from .settings import Settings
 from .stages import Stage
 
@@ -32,7 +33,8 @@ def crop_rows(
     rows: Rows, data: TrainingData, encoder: TextEncoder, settings: Settings, random: np.random.Generator
 ) -> list[list[int]]:
     longest = min(encoder.window, encoder.text_tokens(settings.max_tokens))
-    encodings = encoder.encode(data.train.texts[rows].tolist())
+    texts = data.train.texts[rows].tolist()
+    encodings = encoder.encode([drop_sentences(text, random) for text in texts] if settings.method == "mpu" else texts)
     return [random_crop(encoding.ids, settings.typical_tokens, longest, random) for encoding in encodings]
 
 

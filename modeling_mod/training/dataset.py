@@ -40,6 +40,8 @@ def within_trial(settings: Settings, rows: int, fewest: int = 64) -> int:
 
 
 def prepare_data(settings: Settings) -> TrainingData:
+    if settings.method == "mpu" and human_index(settings.labels) is None:
+        raise InputError("The method mpu needs a class named 'human'. Name one with --labels and label_map.")
     needed = [name for name in (settings.expert_column, settings.balance_column) if name]
     if settings.group_column != Settings.model_fields["group_column"].default:
         needed.append(settings.group_column)
@@ -53,8 +55,10 @@ def prepare_data(settings: Settings) -> TrainingData:
     random = np.random.default_rng(settings.seed)
     documents = document_ids(corpus, settings.group_column)
     human = corpus.labels == human_index(settings.labels)
-    count = within_trial(settings, settings.calibration_rows, _TRIAL_CALIBRATION_ROWS)
-    aside = hold_out(documents, human, min(count, int(human.sum() * _CALIBRATION_SHARE)), random)
+    wanted = within_trial(settings, settings.calibration_rows, _TRIAL_CALIBRATION_ROWS)
+    # A member that comes trained may have seen any row of the data.
+    count = 0 if settings.roberta_member else min(wanted, int(human.sum() * _CALIBRATION_SHARE))
+    aside = hold_out(documents, human, count, random)
     calibration_texts = corpus.texts[aside & human].tolist()
 
     each = -(-within_trial(settings, settings.validation_rows) // len(settings.labels))
@@ -74,7 +78,11 @@ def prepare_data(settings: Settings) -> TrainingData:
             "to set some aside and train on the rest. Add rows, or give --validation-data."
         )
     validation = validation.take(random.permutation(len(validation)))
-    validation = validation.take(first_of_each_class(validation.labels, each))
+    kept = first_of_each_class(validation.labels, each)
+    if settings.roberta_member:
+        spare = np.setdiff1d(np.flatnonzero(validation.labels == human_index(settings.labels)), kept)
+        calibration_texts = validation.texts[spare[:wanted]].tolist()
+    validation = validation.take(kept)
 
     names, owners = _expert_corpora(settings, corpus)
     train_experts = _assign(train, settings, names, owners, random)
@@ -112,7 +120,7 @@ def _absent(labels: NDArray[np.int64], settings: Settings) -> list[str]:
 
 def _expert_corpora(settings: Settings, corpus: Corpus) -> tuple[list[str], dict[str, int]]:
     """The experts' names, and which expert each value of the expert column belongs to."""
-    if settings.method == "single":
+    if settings.has_one_expert:
         return list(settings.detectors) or ["detector"], {}
     if not settings.expert_column:
         if settings.expert_corpora:

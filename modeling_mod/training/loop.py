@@ -12,11 +12,13 @@ from accelerate import Accelerator
 from torch import nn
 from tqdm.auto import tqdm
 
+from ..data.labels import human_index
 from ..errors import InputError
 from ..evaluation.metrics import equal_class_weights, mean_average_precision
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification, StandardizedLinear
 from ..runtimes.encoding import TextEncoder
 from ..runtimes.pytorch import model_inputs
+from . import mpu
 from .batches import Batch, generator, stage_batches
 from .dataset import TrainingData
 from .inference import collect
@@ -99,6 +101,10 @@ class TrainingLoop:
                 loss = output.loss
                 if stage.is_routed:
                     loss = loss + settings.load_balance * imbalance(output.router_logits, output.selected_experts)
+                if settings.method == "mpu" and (human := human_index(settings.labels)) is not None:
+                    loss = loss + mpu.LOSS_WEIGHT * mpu.mpu_loss(
+                        output.logits, labels, [*map(len, batch.tokens)], human
+                    )
                 accelerator.backward(loss / settings.gradient_accumulation)
             total += output.loss.item()
         if not math.isfinite(total) and accelerator.scaler is None:

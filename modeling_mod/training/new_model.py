@@ -1,8 +1,9 @@
 """The mixture and the tokenizer that a run starts from."""
 
 import torch
-from transformers import AutoTokenizer, PreTrainedConfig
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
 
+from ..detection.checkpoints import load_checkpoint, locate
 from ..errors import InputError
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..tokenization_roberta_mod import RobertaMoDTokenizer
@@ -16,7 +17,7 @@ def build_model(
 ) -> tuple[RobertaMoDForSequenceClassification, RobertaMoDTokenizer]:
     torch.manual_seed(settings.seed)
     shape = settings.model.model_dump(exclude_none=True)
-    if settings.method == "single":
+    if settings.has_one_expert:
         shape |= {"num_experts": 1, "num_experts_per_text": 1}
     elif settings.method == "avg":
         shape |= {"routing": "average", "num_experts_per_text": None}
@@ -38,9 +39,28 @@ def build_model(
             )
     except ValueError as error:
         raise InputError(str(error)) from error
+    _check_deltas(settings, model)
+    return model, _tokenizer(source, revision, model.config.max_tokens)
+
+
+def given_member(settings: Settings) -> tuple[RobertaMoDForSequenceClassification | None, PreTrainedTokenizerFast]:
+    """For a hybrid that trains no RoBERTa. Without one, the base gives only the tokens that windows are cut by."""
+    if settings.roberta_member is None:
+        return None, _tokenizer(settings.base_model, settings.base_revision, settings.max_tokens)
+    model, tokenizer = load_checkpoint(locate(settings.roberta_member))
+    if not isinstance(model, RobertaMoDForSequenceClassification):
+        raise InputError(f"{settings.roberta_member} is itself a hybrid. Give its folder roberta, or another mixture.")
+    _check_deltas(settings, model)
+    return model, tokenizer
+
+
+def _check_deltas(settings: Settings, model: RobertaMoDForSequenceClassification) -> None:
     if settings.deltas_only and model.config.expert_kind != "lora":
         raise InputError("deltas_only needs LoRA experts, since full ones change every weight. Leave it out.")
+
+
+def _tokenizer(source: str, revision: str | None, max_tokens: int) -> RobertaMoDTokenizer:
     tokenizer = AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
-    if not isinstance(tokenizer, RobertaMoDTokenizer):
-        tokenizer = RobertaMoDTokenizer.from_tokenizer(tokenizer, model.config.max_tokens)
-    return model, tokenizer
+    if isinstance(tokenizer, RobertaMoDTokenizer):
+        return tokenizer
+    return RobertaMoDTokenizer.from_tokenizer(tokenizer, max_tokens)

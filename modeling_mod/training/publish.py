@@ -5,12 +5,14 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from accelerate import PartialState
 from transformers import PreTrainedTokenizerFast
 
 from ..detection.calibration import DEFAULT_FALSE_POSITIVE_RATE
 from ..detection.detector import Detector
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from .dataset import TrainingData
+from .hybrid import fit_hybrid
 from .settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -18,16 +20,19 @@ logger = logging.getLogger(__name__)
 REPORT_FILE = "training.json"
 REPORT_FORMAT = 1
 
+_MAY_BE_PATHS = ("base_model", "detectors", "roberta_member")
+
 
 def write_checkpoint(
     folder: Path,
-    model: RobertaMoDForSequenceClassification,
+    model: RobertaMoDForSequenceClassification | None,
     tokenizer: PreTrainedTokenizerFast,
     data: TrainingData,
     settings: Settings,
     history: list[dict[str, Any]],
 ) -> None:
-    detector = Detector(model, tokenizer, device=model.device)
+    whole = fit_hybrid(settings, data, model, tokenizer) if model is None or settings.linear_members else model
+    detector = Detector(whole, tokenizer, device=PartialState().device)
     if data.calibration_texts:
         logger.info("Fitting thresholds on %d human texts.", len(data.calibration_texts))
         detector.calibrate(data.calibration_texts)
@@ -41,9 +46,7 @@ def write_checkpoint(
     detector.save_pretrained(folder, deltas_only=settings.deltas_only)
     report = {
         "format_version": REPORT_FORMAT,
-        "settings": {
-            name: value for name, value in settings.identity().items() if name not in ("base_model", "detectors")
-        },
+        "settings": {name: value for name, value in settings.identity().items() if name not in _MAY_BE_PATHS},
         "rows": {
             "train": len(data.train),
             "validation": len(data.validation),

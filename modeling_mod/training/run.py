@@ -14,7 +14,7 @@ from ..runtimes.encoding import TextEncoder
 from ..runtimes.hardware import fastest_float
 from .dataset import prepare_data
 from .loop import TrainingLoop
-from .new_model import build_model
+from .new_model import build_model, given_member
 from .output_folder import check_folder, hold_folder, starting_state
 from .publish import write_checkpoint
 from .settings import Settings
@@ -24,12 +24,21 @@ from .state import STATE_FILE
 logger = logging.getLogger(__name__)
 
 
-def train(settings: Settings) -> RobertaMoDForSequenceClassification:
-    """Train, or resume, and write the checkpoint to `settings.output`. Every process returns the same model."""
+def train(settings: Settings) -> RobertaMoDForSequenceClassification | None:
+    """Train, or resume, and write the checkpoint to `settings.output`. Every process returns the mixture trained."""
     folder = Path(settings.output)
     check_folder(folder, settings.overwrite)
     accelerator = _build_accelerator(settings)
     data = prepare_data(settings)
+    if not settings.trains_roberta:
+        if accelerator.is_main_process:
+            member = given_member(settings)
+            with hold_folder(folder):
+                # Only to refuse a folder with an unfinished run in it.
+                starting_state(folder, settings.identity(), settings.overwrite)
+                write_checkpoint(folder, *member, data, settings, [])
+                (folder / STATE_FILE).unlink(missing_ok=True)
+        return None
     with accelerator.local_main_process_first():
         model, tokenizer = build_model(settings, data.expert_names)
     stages = plan_stages(settings, data, model.config.expert_kind, accelerator.num_processes)

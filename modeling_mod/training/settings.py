@@ -80,7 +80,15 @@ class Settings(_Strict):
     )
     balance_strength: float = Field(default=0.5, ge=0, le=1, description="how far to balance it, from 0 to 1")
 
-    method: Literal["mod", "moe", "avg", "single"] = Field(default="mod", description="mod, moe, avg or single")
+    method: Literal["mod", "moe", "avg", "single", "mpu", "hybrid", "tfidf"] = Field(
+        default="mod", description="mod, moe, avg, single, mpu, hybrid or tfidf"
+    )
+    members: list[Literal["stylometric", "ngrams", "tfidf", "roberta"]] = Field(
+        default=["stylometric", "ngrams", "roberta"], min_length=1, description="of the hybrid"
+    )
+    roberta_member: str | None = Field(
+        default=None, description="a trained mixture for the hybrid; otherwise one RoBERTa is fine-tuned"
+    )
     base_model: str = Field(
         default="FacebookAI/roberta-base", description="the pretrained RoBERTa: a Hub id or a folder"
     )
@@ -121,6 +129,20 @@ class Settings(_Strict):
     deltas_only: bool = Field(default=False, description="save only what was trained, and the name of the base")
     log_with: list[str] = Field(default=[], description="Accelerate's trackers, such as tensorboard")
 
+    @property
+    def has_one_expert(self) -> bool:
+        return self.method not in ("mod", "moe", "avg")
+
+    @property
+    def linear_members(self) -> list[str]:
+        """Empty, unless the run makes a hybrid. TF-IDF alone is a hybrid of one member."""
+        members = {"hybrid": self.members, "tfidf": ["tfidf"]}.get(self.method, [])
+        return [name for name in dict.fromkeys(members) if name != "roberta"]
+
+    @property
+    def trains_roberta(self) -> bool:
+        return "roberta" in self.members and not self.roberta_member and self.method != "tfidf"
+
     def identity(self) -> dict[str, Any]:
         """The settings that shape the result. The data counts by its content, not its path."""
         ignored = {"data", "validation_data", "output", "overwrite", "save_every", "deltas_only", "log_with"}
@@ -148,9 +170,26 @@ def load_settings(recipe: str | None, overrides: Mapping[str, Any]) -> Settings:
             section = section[key]
         section[name] = value
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(values)
     except ValidationError as error:
         raise InputError("\n".join(map(_explain, error.errors()))) from error
+    _check_hybrid(settings)
+    return settings
+
+
+def _check_hybrid(settings: Settings) -> None:
+    if settings.method != "hybrid":
+        if settings.roberta_member or settings.members != Settings.model_fields["members"].default:
+            raise InputError("members and roberta_member belong to the hybrid. Add --method hybrid.")
+    elif not settings.linear_members:
+        raise InputError("A hybrid needs a member beside roberta. For one RoBERTa, use --method single.")
+    elif settings.roberta_member and "roberta" not in settings.members:
+        raise InputError("roberta_member is given, so add roberta to members.")
+    elif settings.roberta_member and not settings.validation_data:
+        raise InputError(
+            "The hybrid's last step and thresholds need rows that its RoBERTa member was not trained on. "
+            "Give them as --validation-data."
+        )
 
 
 def _setting_names(section: type[BaseModel] = Settings, prefix: str = "") -> list[str]:

@@ -10,7 +10,7 @@ from ..errors import InputError
 from .dataset import TrainingData
 from .settings import Settings
 
-_STAGES = {"mod": ("warmup", "experts", "joint"), "moe": ("joint",), "avg": ("warmup", "experts"), "single": ("joint",)}
+_STAGES = {"mod": ("warmup", "experts", "joint"), "avg": ("warmup", "experts")}
 _DEFAULT_EPOCHS = {"warmup": 1.0, "experts": 0.5, "joint": 0.5}
 _DEFAULT_RATES = {"lora": 4e-4, "full": 2e-5}
 _RATE_AFTER_WARMUP = 0.25
@@ -37,7 +37,7 @@ class Stage:
 def plan_stages(settings: Settings, data: TrainingData, expert_kind: str, processes: int) -> list[Stage]:
     everything = [np.arange(len(data.train))]
     apart = [np.flatnonzero(data.train_experts == index) for index in range(len(data.expert_names))]
-    names = _STAGES[settings.method]
+    names = _STAGES.get(settings.method, ("joint",))
     if settings.detectors:
         # The warm-up ends by copying one expert over the others.
         names = tuple(name for name in names if name != "warmup")
