@@ -40,6 +40,7 @@ class RobertaMoDModelOutput(ModelOutput):
         router_logits: (texts, experts). The gate's output before the softmax.
         selected_experts: (texts, k). The experts that read each text, heaviest first.
         routing_weights: (texts, k). Their gate values, not renormalised.
+        expert_states: (texts, k, tokens, hidden). Each selected expert's last layer, if asked for.
     """
 
     last_hidden_state: torch.Tensor | None = None
@@ -48,17 +49,22 @@ class RobertaMoDModelOutput(ModelOutput):
     router_logits: torch.Tensor | None = None
     selected_experts: torch.Tensor | None = None
     routing_weights: torch.Tensor | None = None
+    expert_states: torch.Tensor | None = None
 
 
 @dataclass
 class RobertaMoDClassifierOutput(ModelOutput):
-    """The cross-entropy where labels were given, the logits, and the routing as in `RobertaMoDModelOutput`."""
+    """The cross-entropy where labels were given, the logits, and the routing as in `RobertaMoDModelOutput`.
+
+    `token_logits`, if asked for, is (texts, tokens, classes). Its mean over a text's tokens is the text's logits.
+    """
 
     loss: torch.Tensor | None = None
     logits: torch.Tensor | None = None
     router_logits: torch.Tensor | None = None
     selected_experts: torch.Tensor | None = None
     routing_weights: torch.Tensor | None = None
+    token_logits: torch.Tensor | None = None
 
 
 def mean_over_tokens(hidden: torch.Tensor, attention_mask: torch.Tensor | None) -> torch.Tensor:
@@ -276,6 +282,7 @@ class RobertaMoDModel(RobertaMoDPreTrainedModel):
         token_type_ids: torch.Tensor | None = None,
         inputs_embeds: torch.Tensor | None = None,
         expert_ids: torch.Tensor | None = None,
+        output_expert_states: bool = False,
     ) -> RobertaMoDModelOutput:
         """`expert_ids`, one a text, bypasses the gate: that expert alone reads the text, with weight 1."""
         config = self.config
@@ -296,6 +303,7 @@ class RobertaMoDModel(RobertaMoDPreTrainedModel):
 
         mixed = torch.zeros_like(hidden)
         features = gate_features.new_zeros(*selected.shape, config.hidden_size)
+        states = features.new_empty(*selected.shape, *hidden.shape[1:]) if output_expert_states else None
         expert: Any
         for index, expert in enumerate(self.experts):
             rows, ranks = torch.where(selected == index)
@@ -310,7 +318,9 @@ class RobertaMoDModel(RobertaMoDPreTrainedModel):
             pooled = mean_over_tokens(own, _take(attention_mask, rows)) if config.head == "mean" else own[:, 0]
             features[rows, ranks] = pooled.to(features.dtype)
             mixed.index_add_(0, rows, (own * weights[rows, ranks, None, None]).to(mixed.dtype))
-        return RobertaMoDModelOutput(mixed, features, gate_features, router_logits, selected, weights)
+            if states is not None:
+                states[rows, ranks] = own.to(states.dtype)
+        return RobertaMoDModelOutput(mixed, features, gate_features, router_logits, selected, weights, states)
 
 
 def _take(tensor: torch.Tensor | None, rows: torch.Tensor) -> torch.Tensor | None:
@@ -361,18 +371,27 @@ class RobertaMoDForSequenceClassification(RobertaMoDPreTrainedModel):
         inputs_embeds: torch.Tensor | None = None,
         labels: torch.Tensor | None = None,
         expert_ids: torch.Tensor | None = None,
+        output_token_logits: bool = False,
     ) -> RobertaMoDClassifierOutput:
         """`expert_ids`, one a text, bypasses the gate: that expert alone reads the text, with weight 1."""
-        body = self.roberta(input_ids, attention_mask, token_type_ids, inputs_embeds, expert_ids, return_dict=True)
-        logits = body.routing_weights.new_zeros(len(body.routing_weights), self.config.num_labels)
+        if output_token_logits and self.config.head != "mean":
+            raise ValueError("Only a head that reads the mean of the tokens has token logits.")
+        inputs = (input_ids, attention_mask, token_type_ids, inputs_embeds)
+        body = self.roberta(*inputs, expert_ids, output_token_logits, return_dict=True)
+        logits = self._classify(body.expert_features.unsqueeze(2), body).squeeze(1)
+        loss = None if labels is None else nn.functional.cross_entropy(logits, labels)
+        by_token = self._classify(body.expert_states, body) if output_token_logits else None
+        routing = (body.router_logits, body.selected_experts, body.routing_weights)
+        return RobertaMoDClassifierOutput(loss, logits, *routing, by_token)
+
+    def _classify(self, features: torch.Tensor, body: Any) -> torch.Tensor:
+        """From (texts, k, places, hidden) to (texts, places, classes)."""
+        logits = body.routing_weights.new_zeros(len(features), features.shape[2], self.config.num_labels)
         for index, head in enumerate(self.heads):
             rows, ranks = torch.where(body.selected_experts == index)
             if len(rows):
-                logits.index_add_(
-                    0, rows, head(body.expert_features[rows, ranks]) * body.routing_weights[rows, ranks, None]
-                )
-        loss = None if labels is None else nn.functional.cross_entropy(logits, labels)
-        return RobertaMoDClassifierOutput(loss, logits, body.router_logits, body.selected_experts, body.routing_weights)
+                logits.index_add_(0, rows, head(features[rows, ranks]) * body.routing_weights[rows, ranks, None, None])
+        return logits
 
 
 RobertaMoDModel.register_for_auto_class("AutoModel")

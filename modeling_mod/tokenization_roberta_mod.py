@@ -1,6 +1,9 @@
 """RoBERTa's tokenizer behind a normaliser. This file travels with a checkpoint."""
 
 import copy
+import functools
+import importlib
+import string
 import unicodedata
 from typing import Any, Self
 
@@ -10,37 +13,47 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 # Format characters (zero-width, soft hyphen, direction marks, tags), variation selectors, fillers, control codes.
 INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]"
 
-# The Cyrillic and Greek letters that common fonts draw like a Latin one, by their Unicode names.
-_CYRILLIC = {
-    "A": "Aa", "VE": "B", "ES": "Cc", "KOMI DE": "d", "IE": "Ee", "EN": "H", "SHHA": "h",
-    "BYELORUSSIAN-UKRAINIAN I": "Ii", "JE": "Jj", "KA": "K", "EM": "M", "O": "Oo", "ER": "Pp", "QA": "Qq",
-    "DZE": "Ss", "TE": "T", "WE": "Ww", "HA": "Xx", "U": "y", "STRAIGHT U": "Y",
-}  # fmt: skip
-_GREEK = {
-    "ALPHA": "A", "BETA": "B", "EPSILON": "E", "ETA": "H", "IOTA": "I", "KAPPA": "K", "MU": "M", "NU": "N",
-    "OMICRON": "Oo", "RHO": "P", "TAU": "T", "CHI": "X", "UPSILON": "Y", "ZETA": "Z",
-}  # fmt: skip
+# Small Greek letters but omicron are also symbols, as in "TNF" + alpha, so they count only inside a word.
+SYMBOLS = r"[\u03b1-\u03be\u03c0-\u03c9]"
+# Below this are the letters of languages written in Latin script, such as the Turkish dotless i.
+_FIRST_LOOK_ALIKE = "\u0250"
+
+_ITEM = r"[ \t]{0,12}(?:[-+\u2022]|\d{1,2}[.)])[ \t]"
+_MARKDOWN = (
+    r"^[ \t]{0,3}(?:>[ \t]?)+",
+    r"^[ \t]{0,3}#{1,6}(?=[ \t])|^[ \t]{0,3}(?:[-=]{3,}|```\w*)[ \t]*$",
+    r"!?\[(?=[^\[\]]{0,300}\]\([^\s()]{1,2000}\))|\]\([^\s()]{1,2000}\)",
+    # A dash that a hard wrap put first on its line is no bullet: it follows no break, end of a clause or other item.
+    rf"^(?:\A|(?<=[\n.:!?*] {{0,3}}\n)|(?<=^{_ITEM}.{{0,200}}\n)|(?=.*\n{_ITEM}))[ \t]*[-+](?=[ \t])|\u2022",
+    r"[*`]+|~~|(?<![\p{Alnum}_])_++|(?<!_)_++(?!\p{Alnum})",
+)
 
 
+@functools.cache
 def look_alikes() -> dict[str, str]:
-    """For a Latin letter, the letters of other scripts that pass for it."""
+    """For a Latin letter, the letters that pass for it in Unicode's table of confusables."""
+    # Only building a tokenizer needs it, and transformers would demand a plain import of everyone who loads one.
+    confusables = importlib.import_module("confusable_homoglyphs.confusables").confusables_data
     table: dict[str, str] = {}
-    for script, letters in (("CYRILLIC", _CYRILLIC), ("GREEK", _GREEK)):
-        for name, twins in letters.items():
-            for latin in twins:
-                case = "CAPITAL" if latin.isupper() else "SMALL"
-                table[latin] = table.get(latin, "") + unicodedata.lookup(f"{script} {case} LETTER {name}")
+    for latin in string.ascii_letters:
+        for twin in (entry["c"] for entry in confusables.get(latin, ())):
+            is_letter = len(twin) == 1 and twin.isalpha() and twin >= _FIRST_LOOK_ALIKE
+            if is_letter and unicodedata.is_normalized("NFKC", twin):
+                # The table has one entry for the small l and the capital I.
+                own = "I" if latin == "l" and twin.isupper() else latin
+                table[own] = table.get(own, "") + twin
     return table
 
 
 def disguised(letters: str) -> str:
     """A pattern for those look-alikes where they stand near Latin letters, in a word that is not really foreign."""
     twins = "".join(look_alikes().values())
-    foreign = rf"[\p{{Cyrillic}}\p{{Greek}}&&[^{twins}]]"
+    foreign = rf"[\p{{L}}&&\P{{Latin}}&&[^{twins}]]"
+    other = r"[\p{L}&&[^A-Za-z]]{0,30}"
     between = rf"[\P{{L}}{twins}]{{0,30}}"
     return (
-        rf"[{letters}](?![{twins}]{{0,30}}{foreign})(?<!{foreign}[{twins}]{{1,30}})"
-        rf"(?:(?={between}[A-Za-z])|(?<=[A-Za-z]{between}))"
+        rf"[{letters}](?!{other}{foreign})(?<!{foreign}{other})"
+        rf"(?:(?<!{SYMBOLS})(?:(?={between}[A-Za-z])|(?<=[A-Za-z]{between}))|(?={other}[a-z])|(?<=[a-z]{other}))"
     )
 
 
@@ -56,12 +69,13 @@ def build_normalizer() -> normalizers.Normalizer:
             # Before NFKC, which splits an acute accent into a space and a combining mark.
             replace(r"[\u2018-\u201b\u2032\u2039\u203a\u02bc\u00b4]", "'"),
             normalizers.NFKC(),
-            replace(r"[\u201c-\u201f\u00ab\u00bb]|``|''", '"'),
+            replace(r"[\u201c-\u201f\u00ab\u00bb]|(?<!`)``(?!`)|''", '"'),
             replace(r"[\u2010\u2011\u2212]", "-"),
             *(replace(disguised(letters), latin) for latin, letters in look_alikes().items()),
-            # Markdown: heading marks, then emphasis and code marks.
-            replace(r"^[ \t]{0,3}#{1,6}(?=[ \t])", ""),
-            replace(r"[*`]+|(?<![\p{Alnum}_])_++|(?<!_)_++(?!\p{Alnum})", ""),
+            replace(r"\r\n?", "\n"),
+            *(replace(pattern, "") for pattern in _MARKDOWN),
+            # A hard wrap inside a hyphenated word.
+            replace(r"(?<=\p{L}-)\n[ \t]*(?=\p{L})", ""),
             replace(r"[\s\x1c-\x1f]{2,}|[\s\x1c-\x1f&&[^ ]]", " "),
             normalizers.Strip(),
         ]

@@ -27,5 +27,7 @@ typical_tokens: 112
 start_rows: 1024
 validation_rows: 600
 validations: 2
+# As in the validation file.
+class_shares: {human: 0.30, generated: 0.27, paraphrased: 0.32, translated: 0.11}
 calibration_rows: 3000
 deltas_only: true

@@ -20,3 +20,4 @@ batch_size: 16
 gradient_accumulation: 1
 typical_tokens: 512
 max_tokens: 512
+fit_temperature: false

@@ -14,3 +14,4 @@ start_rows: 800
 validation_rows: 200
 validations: 1
 calibration_rows: 0
+fit_temperature: false

@@ -10,7 +10,12 @@ CLEAN = 'Cocoa is a crop. "It\'s easy," Pam says, and a well-kept TEXT box helps
 CYRILLIC = str.maketrans("aceopxyCPTEX", "\u0430\u0441\u0435\u043e\u0440\u0445\u0443\u0421\u0420\u0422\u0415\u0425")
 RUSSIAN = "Привет, а это кот и сор у моря. Его зовут Оскар."  # noqa: RUF001
 FORMS = {
-    "hard wraps": "\r\n".join(textwrap.wrap(CLEAN, 20, break_on_hyphens=False)),
+    "hard wraps": "\r\n".join(textwrap.wrap(CLEAN, 20)),
+    "a wrap at a hyphen": CLEAN.replace("-", "-\r\n"),
+    "a list": "- " + CLEAN.replace(" a crop. ", "\n- a crop.\n\u2022 ").replace(", and", ",\n\n  + and"),
+    "quotes and links": "> > " + CLEAN.replace("crop", "[crop](https://example.org/a_b)") + "\n\n---\n```text\n```",
+    "other scripts": CLEAN.translate(str.maketrans("oTEh", "\u0585\u13a2\u13ac\u0570")),
+    "greek inside words": CLEAN.replace("says", "s\u03b1\u03b3s"),
     "spaces": " \t" + CLEAN.replace(" ", " \u00a0") + "\n\n",
     "curly quotes": CLEAN.replace('"It', "\u201cIt").replace('"', "\u201d").replace("'", "\u2019"),
     "markdown": "## " + CLEAN.replace("crop", "**crop**").replace("easy", "_easy_").replace("box", "`box`"),
@@ -28,7 +33,12 @@ def test_how_a_text_was_typed_does_not_change_its_tokens(trained, base, form):
     assert saved(FORMS[form]).input_ids == AutoTokenizer.from_pretrained(base)(CLEAN).input_ids
 
 
-@pytest.mark.parametrize("text", [RUSSIAN, "The word море means sea.", "snake_case #1 café", "\u03b1 and \u03c1"])
+REAL = [RUSSIAN, "The word море means sea.", "snake_case #1 café", "\u03b1 and \u03c1", "TNF\u03b1 in K\u0131br\u0131s"]
+
+
+@pytest.mark.parametrize(
+    "text", [*REAL, "He left - at six [sic] (or so).", "x > 3", "A \u03bb\u03cc\u03b3\u03bf\u03c2"]
+)
 def test_real_words_are_left_alone(tokenizer, text):
     assert tokenizer.backend_tokenizer.normalizer.normalize_str(text) == text
 
@@ -54,3 +64,10 @@ def test_only_tensors_are_truncated_unasked(tokenizer):
 def test_any_text_comes_out_on_one_line_with_single_spaces(tokenizer, text):
     normalized = tokenizer.backend_tokenizer.normalizer.normalize_str(text)
     assert normalized == " ".join(normalized.split())
+
+
+@given(st.integers(8, 60))
+def test_a_wrap_at_any_width_changes_nothing(tokenizer, width):
+    text = f"He paused - it was late - and said so. {CLEAN}"
+    normalize = tokenizer.backend_tokenizer.normalizer.normalize_str
+    assert normalize(textwrap.fill(text, width, break_long_words=False)) == text

@@ -2,64 +2,120 @@
 
 import argparse
 import contextlib
-import itertools
 import sys
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from ..data.outputs import check_replaceable
-from ..detection.detector import Detector
-from ..errors import InputError
-from ..runtimes.pytorch import PRECISIONS
-from .inputs import read_input, typed_input
-from .views import caution, json_view, printable, readable_view
+from tqdm.auto import tqdm
 
-# Enough to fill batches of like length, few enough that results appear as the job goes.
-_INPUTS_AT_ONCE = 128
+from ..data.outputs import check_replaceable, replacing
+from ..data.sources import Source
+from ..data.table_streams import TABLE_SUFFIXES
+from ..detection.detector import Detector
+from ..detection.jobs import Job, Outcome
+from ..detection.journal import Journal
+from ..detection.report import MAX_REPORT_TEXTS, write_report
+from ..detection.writers import Writer, write_csv, write_json, write_parquet
+from ..errors import InputError
+from ..runtimes.processes import Processes
+from .arguments import add_inputs_and_model, read_sources
+from .views import printable, write_readable
+
+_WRITERS: dict[str, Writer] = {
+    ".json": write_json,
+    ".jsonl": write_json,
+    ".ndjson": write_json,
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, separator="\t"),
+    ".parquet": write_parquet,
+    ".htm": write_report,
+    ".html": write_report,
+}
+_MOST_ERRORS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", nargs="*", metavar="INPUT", help="a text file, - for standard input, or a text in quotes"
-    )
-    parser.add_argument("--text", action="append", default=[], help="a text, even if it looks like a file's name")
+    add_inputs_and_model(parser)
     parser.add_argument("--json", action="store_true", help="one JSON object a line")
-    parser.add_argument("--output", type=Path, metavar="FILE", help="write here; .jsonl and .json imply --json")
-    parser.add_argument("--overwrite", action="store_true", help="replace the output file if it exists")
-    parser.add_argument("--model", help="a checkpoint's folder or Hub id (default: the bundled model)")
-    parser.add_argument("--false-positive-rate", type=float, metavar="RATE", help="a fraction (default: 0.01)")
-    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="auto is the fastest float type")
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help=".jsonl, .csv, .tsv, .parquet, .html or .txt; a killed job resumes"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file, or another unfinished job")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    names, output = arguments.inputs, arguments.output
-    if not names and not arguments.text:
-        if sys.stdin.isatty():
-            raise InputError("Give a text file or a text in quotes, or pipe a text in.")
-        names = ["-"]
-    if output:
-        _check_output(output, names, arguments.overwrite)
-    as_json = arguments.json or (output and output.suffix.lower() in (".json", ".jsonl"))
-    view = json_view if as_json else readable_view
+    output, processes = arguments.output, Processes()
+    write = write_json if arguments.json else _WRITERS.get(output and output.suffix.lower(), write_readable)
+    sources = read_sources(arguments)
+    # A device or a pipe, such as /dev/stdout, can only be written to as the job goes.
+    is_stream = output is None or (output.exists() and not output.is_file() and not output.is_dir())
+    if not is_stream:
+        _check_output(output, sources, write, arguments.overwrite)
+    elif processes.count > 1:
+        raise InputError("Several processes need a file to share. Give --output.")
     detector = Detector.from_pretrained(
-        arguments.model, false_positive_rate=arguments.false_positive_rate, precision=arguments.precision
+        arguments.model,
+        false_positive_rate=arguments.false_positive_rate,
+        device=processes.device,
+        precision=arguments.precision,
     )
-    inputs = itertools.chain(map(read_input, names), map(typed_input, arguments.text))
-    failures = 0
-    with output.open("w", encoding="utf-8") if output else contextlib.nullcontext(sys.stdout) as stream:
-        while sources := list(itertools.islice(inputs, _INPUTS_AT_ONCE)):
-            detections = iter(detector.detect([source.text for source in sources if source.error is None]))
-            for source in sources:
-                print(view(source, None if source.error else next(detections)), file=stream, flush=True)
-                failures += bool(source.error)
-                if source.error and (as_json or output):
-                    print(f"roberta-mod: {printable(source.error)}", file=sys.stderr)
-        if not as_json and detector.thresholds is not None:
-            print(caution(detector.false_positive_rate), file=stream)
-    return 1 if failures else 0
+    job, failures = Job(detector, sources), _Failures(is_quiet=write is write_readable and output is None)
+    if is_stream:
+        with output.open("w", encoding="utf-8", newline="") if output else contextlib.nullcontext(sys.stdout) as stream:
+            # On a terminal the verdicts themselves show the progress.
+            bar = tqdm(job.outcomes(), total=job.count, unit="text", disable=stream.isatty() or None, delay=1)
+            write(job, failures.watch(bar), stream)
+        return failures.exit_code()
+
+    journal = Journal(job, output, arguments.text_column)
+    with journal.held() if processes.is_main else contextlib.nullcontext():
+        if processes.is_main:
+            journal.begin(arguments.overwrite)
+        processes.wait()
+        journal.work(processes.rank, processes.count)
+        processes.wait()
+        if not processes.is_main:
+            return 0
+        _check_output(output, sources, write, arguments.overwrite)
+        with replacing(output, journal.folder) as stream:
+            write(job, failures.watch(journal.outcomes()), stream)
+            if failures.count == job.count and output.exists():
+                journal.clear()
+                raise InputError(f"No input could be read, so {output} is left as it was.")
+        journal.clear()
+    return failures.exit_code()
 
 
-def _check_output(output: Path, names: list[str], overwrite: bool) -> None:
+class _Failures:
+    def __init__(self, is_quiet: bool) -> None:
+        self.count, self._is_quiet = 0, is_quiet
+
+    def watch(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        for item, result in outcomes:
+            if isinstance(result, str):
+                self.count += 1
+                if self.count <= _MOST_ERRORS_SHOWN and not self._is_quiet:
+                    print(f"roberta-mod: {printable(result)}", file=sys.stderr)
+            yield item, result
+
+    def exit_code(self) -> int:
+        if self.count > _MOST_ERRORS_SHOWN:
+            print(f"roberta-mod: {self.count:,} texts in all could not be read.", file=sys.stderr)
+        return 1 if self.count else 0
+
+
+def _check_output(output: Path, sources: Sequence[Source], write: Writer, overwrite: bool) -> None:
     if not output.parent.is_dir():
         raise InputError(f"There is no folder {output.parent} for the output.")
-    if output.is_file():
-        check_replaceable(output, names, overwrite)
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Give --output a file's name.")
+    if output.exists():
+        check_replaceable(output, [source.origin for source in sources if isinstance(source.origin, Path)], overwrite)
+    if write is write_readable and output.suffix.lower() in (".docx", ".pdf", ".xls", ".xlsx"):
+        raise InputError(f"{output.suffix} files are not written. Use .csv for a spreadsheet, or .html for a report.")
+    if write is write_report and (count := sum(source.count for source in sources)) > MAX_REPORT_TEXTS:
+        raise InputError(f"A report holds up to {MAX_REPORT_TEXTS:,} texts, and these are {count:,}. Use .csv.")
+    # Such as a wrong --text-column: a file of one error row would only stand in the way of the next try.
+    if all(source.error and Path(source.name).suffix.lower() in TABLE_SUFFIXES for source in sources):
+        raise InputError(printable(sources[0].error or ""))

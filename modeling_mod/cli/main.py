@@ -16,6 +16,7 @@ from ..errors import InputError, needs_extra
 # Each command's summary, and the extra that installs what it needs.
 COMMANDS = {
     "detect": ("say how texts were produced", None),
+    "calibrate": ("refit the thresholds on your own human texts", None),
     "evaluate": ("score detectors on labelled texts", "evaluate"),
     "train": ("train a mixture on labelled texts", "train"),
 }

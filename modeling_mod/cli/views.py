@@ -1,11 +1,18 @@
-"""A verdict as a line of JSON, or as a few lines for a person."""
+"""Verdicts as a few lines for a person, with the passages in colour on a terminal."""
 
-import json
+from collections.abc import Iterable, Iterator
+from typing import TextIO
 
-from ..detection.results import LABEL_MEANINGS, STATUS_MEANINGS, Detection
-from .inputs import Input
+from rich.console import Console
+from rich.text import Text
+
+from ..data.sources import Item
+from ..detection.jobs import Job, Outcome
+from ..detection.results import LABEL_MEANINGS, STATUS_MEANINGS, UNCERTAIN, Detection, caution
 
 _MOST_SPANS = 12
+_EXCERPT = 140
+_STYLES = {"human": "green", "generated": "red", "paraphrased": "yellow", "translated": "blue", UNCERTAIN: "dim"}
 
 
 def printable(text: str) -> str:
@@ -13,42 +20,48 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
-def json_view(source: Input, detection: Detection | None) -> str:
-    fields = (
-        {"status": "error", "label": None, "flagged": False, "error": source.error}
-        if detection is None
-        else detection.to_dict()
-    )
-    return json.dumps({"input": source.name, **fields})
+def write_readable(job: Job, outcomes: Iterable[Outcome], stream: TextIO) -> None:
+    console = Console(file=stream, soft_wrap=True)
+    for item, result in outcomes:
+        name = "standard input" if item.name == "-" else item.name
+        lines = [(f"error: {result}", "red")] if isinstance(result, str) else _describe(item, result)
+        parts = [(name if item.row is None else f"{name}, row {item.row}", "bold"), *lines]
+        console.print(Text("\n  ").join(Text.assemble((printable(line), style)) for line, style in parts), end="\n\n")
+    if job.detector.thresholds is not None:
+        console.print(Text(caution(job.detector.false_positive_rate)))
 
 
-def readable_view(source: Input, detection: Detection | None) -> str:
-    lines = [f"error: {source.error}"] if detection is None else _describe(detection)
-    name = "standard input" if source.name == "-" else source.name
-    return "\n  ".join(map(printable, [name, *lines])) + "\n"
+def _style(label: str | None) -> str:
+    return _STYLES.get(label or UNCERTAIN, "magenta")
 
 
-def caution(false_positive_rate: float) -> str:
-    return (
-        f"A verdict is evidence, not proof: about {false_positive_rate * 100:g}% of human texts are flagged, "
-        "and many machine texts are missed."
-    )
-
-
-def _describe(detection: Detection) -> list[str]:
-    if detection.label is None:
-        lines = [f"no verdict ({detection.status}): {STATUS_MEANINGS[detection.status]}"]
+def _describe(item: Item, detection: Detection) -> Iterator[tuple[str, str]]:
+    """Lines, and their styles."""
+    label, spans = detection.label, detection.spans
+    if label is None:
+        yield f"no verdict ({detection.status}): {STATUS_MEANINGS[detection.status]}", ""
     else:
-        meaning = f": {LABEL_MEANINGS[detection.label]}" if detection.label in LABEL_MEANINGS else ""
-        lines = [f"{detection.label}{' (flagged)' * detection.flagged}{meaning}"]
-    if detection.spans:
-        lines += [_percentages(detection.probabilities), f"experts: {_percentages(detection.experts)}"]
-    if len(detection.spans) > 1:
-        lines.append(f"share of the text: {_percentages({label: s for label, s in detection.shares.items() if s})}")
-        lines += [f"  characters {span.start}-{span.end}: {span.label}" for span in detection.spans[:_MOST_SPANS]]
-        if len(detection.spans) > _MOST_SPANS:
-            lines.append(f"  and {len(detection.spans) - _MOST_SPANS} more passages, which --json lists")
-    return lines + [f"note: {note}" for note in detection.notes]
+        flag = (" (flagged in part)" if len(spans) > 1 else " (flagged)") * detection.flagged
+        meaning = f": {LABEL_MEANINGS[label]}" if label in LABEL_MEANINGS else ""
+        yield f"{label}{flag}{meaning}", f"bold {_style(label)}"
+    if spans:
+        yield _percentages(detection.probabilities), ""
+        if detection.experts:
+            yield f"experts: {_percentages(detection.experts)}", ""
+        if len(spans) > 1:
+            yield f"share of the text: {_percentages({k: share for k, share in detection.shares.items() if share})}", ""
+        text = item.read().text
+        for span in spans[:_MOST_SPANS]:
+            yield f"{span.label}, {span.start}-{span.end}: {_excerpt(text[span.start : span.end])}", _style(span.label)
+        if len(spans) > _MOST_SPANS:
+            yield f"and {len(spans) - _MOST_SPANS} more passages, which --json and an .html report list", ""
+    for note in detection.notes:
+        yield f"note: {note}", ""
+
+
+def _excerpt(passage: str) -> str:
+    words = " ".join(passage.split())
+    return words if len(words) <= _EXCERPT else f"{words[: _EXCERPT // 2]} ... {words[-_EXCERPT // 2 :]}"
 
 
 def _percentages(values: dict[str, float]) -> str:

@@ -1,9 +1,6 @@
 """Reading a table of texts from a file or from the Hub."""
 
-import csv
 import glob
-import io
-import itertools
 import json
 import tempfile
 from collections.abc import Sequence
@@ -12,12 +9,11 @@ from pathlib import Path
 import datasets
 import pyarrow as pa
 
-from ..errors import InputError, suggest
+from ..errors import InputError
+from .headers import find_column, read_delimited, require_column
 from .labels import fold
-from .texts import decode
+from .texts import decode, read_lines
 
-_SEPARATORS = ",;\t|"
-_LINES_ABOVE_HEADER = 30
 _FILE_TYPES = {
     ".csv": "csv",
     ".tsv": "csv",
@@ -41,13 +37,8 @@ def read_table(
         optional = [fold(column) for column in table.column_names if fold(column)]
     columns = {}
     for name in (*required, *optional):
-        matches = [column for column in table.column_names if fold(column) == fold(name)]
-        if len(matches) > 1:
-            raise InputError(f"{source} has {len(matches)} columns named {name!r}. Rename all but one.")
-        if matches:
-            columns[name] = _values(table, matches[0])
-        elif name in required:
-            raise _missing_column(source, name, table.column_names)
+        if column := (require_column if name in required else find_column)(source, name, table.column_names):
+            columns[name] = _values(table, column)
     return pa.table(columns)
 
 
@@ -55,13 +46,6 @@ def check_texts(table: pa.Table, column: str) -> None:
     kind = table[column].type
     if "string" not in str(kind) or pa.types.is_nested(kind):
         raise InputError(f"The column {column!r} holds no text (its type is {kind}). Name the column of texts.")
-
-
-def _missing_column(source: str, name: str, present: Sequence[str]) -> InputError:
-    return InputError(
-        f"{source} has no column {name!r}; it has {', '.join(repr(column[:40]) for column in present[:30]) or 'none'}."
-        f"{suggest(name, present)} Rename yours, or name it with --text-column, --label-column or the like."
-    )
 
 
 def _values(table: datasets.Dataset, column: str) -> pa.ChunkedArray | pa.Array:
@@ -105,41 +89,6 @@ def _json_lines(content: str) -> str:
 
 
 def _read_csv(path: Path, required: Sequence[str]) -> datasets.Dataset:
-    content = decode(path.read_bytes(), str(path))
-    lines = io.StringIO(content, newline="")
-    top = list(itertools.islice(lines, _LINES_ABOVE_HEADER))
-    wanted = set(map(fold, required))
-    csv.field_size_limit(max(csv.field_size_limit(), len(content)))
-    # The header is the first line that names the most of the required columns, under any separator.
-    number, separator, header = max(
-        (
-            (n, s, next(csv.reader([line], delimiter=s, skipinitialspace=True), []))
-            for n, line in enumerate(top)
-            for s in _SEPARATORS
-        ),
-        key=lambda found: (len(wanted.intersection(map(fold, found[2]))), -found[0], len(found[2])),
-        default=(0, ",", []),
-    )
-    if missing := [name for name in required if fold(name) not in map(fold, header)]:
-        raise _missing_column(str(path), missing[0], header)
-    body = itertools.chain(top[number + 1 :], lines)
-    # Strict, or a quote left open would swallow the rows after it.
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, line = [], number + 2
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
-            if cells != header and any(map(str.strip, cells)):
-                rows.append(cells + [""] * (len(header) - len(cells)))
-            line = number + 2 + reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"Line {line} of {path} is malformed: {error}. Put double quotes around a text that holds "
-            f"{separator!r} or a quote, and write each quote inside it twice."
-        ) from error
-    names = [
-        name if name.strip() and name not in header[:index] else name + " " * (index + 1)
-        for index, name in enumerate(header)
-    ]
+    names, stream = read_delimited(read_lines(path), str(path), required)
+    rows = list(stream)
     return datasets.Dataset.from_dict({name: [row[index] for row in rows] for index, name in enumerate(names)})

@@ -1,25 +1,63 @@
 """Texts as callers hand them over, and as files hold them."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from ..errors import InputError
 
 MAX_CHARACTERS = 5_000_000
+MAX_LINE = 200_000_000
 
 # Those that English text is saved in. UTF-16 and UTF-32 fit only with their byte order mark.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+_SAMPLE_BYTES, _SAMPLE_LINES = 256, 100
 
 
 def decode(content: bytes, name: str) -> str:
+    return _checked(content.decode(_encoding(content, name)), name).removeprefix("\ufeff")
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """With their endings, as `decode` would give them, and without holding the file."""
+    with path.open("rb") as file:
+        sample = file.read(_SAMPLE_BYTES)
+        # Without zero bytes it is not UTF-16 or UTF-32, and only lines beyond ASCII can tell the rest apart.
+        if b"\0" not in sample:
+            file.seek(0)
+            lines = iter(partial(file.readline, MAX_LINE), b"")
+            sample = b"".join(itertools.islice(itertools.filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
+    with path.open(encoding=_encoding(sample, str(path)), newline="") as text:
+        try:
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE), "")):
+                if len(line) == MAX_LINE:
+                    raise InputError(f"Line {number + 1} of {path} is past the limit of {MAX_LINE:,} characters.")
+                # A stray zero in one row of scraped text must not cost the whole table.
+                yield line if number else _checked(line.removeprefix("\ufeff"), str(path))
+        except UnicodeDecodeError as error:
+            raise _not_text(str(path)) from error
+
+
+def _encoding(content: bytes, name: str) -> str:
     """The first of `_ENCODINGS` that fits. By plausibility, UTF-8 with emoji or hidden characters would lose."""
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match):
-        raise InputError(f"{name} is not a text file in a known encoding. Save it as plain text, in UTF-8.")
-    return str(match).removeprefix("\ufeff")
+    if not matches:
+        raise _not_text(name)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+
+
+def _checked(text: str, name: str) -> str:
+    if "\0" in text:
+        raise _not_text(name)
+    return text
+
+
+def _not_text(name: str) -> InputError:
+    return InputError(f"{name} is not a text file in a known encoding. Save it as plain text, in UTF-8.")
 
 
 def as_texts(texts: object) -> list[str]:

@@ -1,26 +1,28 @@
 """Thresholds for a false-positive rate, from how a model scores human texts that it was not trained on."""
 
+import itertools
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm.auto import tqdm
 
 from ..errors import InputError
+from ..runtimes.scorer import TokenScorer
+from ..runtimes.windows import read_texts
+from .thresholds import BAND_STARTS, PASSAGE_SHARE, Thresholds, evidence
 
 CALIBRATION_FILE = "calibration.json"
-CALIBRATION_FORMAT = 1
+CALIBRATION_FORMAT = 2
 DEFAULT_FALSE_POSITIVE_RATE = 0.01
 
-
-def evidence(probabilities: NDArray[np.float64], human: int) -> NDArray[np.float64]:
-    """The log odds of each machine class against human. Doubt between two machine classes does not lower them."""
-    logs = np.log(np.maximum(probabilities, np.finfo(np.float64).tiny))
-    odds: NDArray[np.float64] = np.delete(logs, human, axis=-1) - logs[..., human, None]
-    return odds
+_TEXTS_AT_ONCE = 64
+_TAIL_SHARE, _FEWEST_IN_A_TAIL = 0.05, 10
 
 
 def check_rate(rate: float) -> None:
@@ -28,70 +30,118 @@ def check_rate(rate: float) -> None:
         raise InputError(f"The false-positive rate is {rate}; give a fraction between 0 and 1, such as 0.01 for 1%.")
 
 
-@dataclass(frozen=True)
-class Thresholds:
-    """A text is flagged when the evidence for any machine class is past that class's limit."""
+def texts_needed(rate: float, machine_classes: int) -> int:
+    return math.ceil(machine_classes / rate - 1e-9)
 
-    human: int
-    limits: NDArray[np.float64]
 
-    def flags(self, probabilities: NDArray[np.float64]) -> NDArray[np.bool_]:
-        return np.asarray((evidence(probabilities, self.human) > self.limits).any(axis=-1))
+def check_support(rate: float, machine_classes: int, texts: int) -> None:
+    check_rate(rate)
+    if texts < (needed := texts_needed(rate, machine_classes)):
+        raise InputError(
+            f"A false-positive rate of {rate * 100:g}% needs {needed:,} human texts, and the calibration has "
+            f"{texts:,}. Use a higher rate, or calibrate on more."
+        )
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The evidence against each human text, so that any rate can be set later, and the text's length in tokens."""
+    """The evidence against human texts, so that any rate can be set later.
+
+    Attributes:
+        evidence, tokens, texts: For each reading, of a whole text or of its start: the evidence for each machine
+            class, the length, and the text's number.
+        false_positive_rate: The rate to use where none is asked for.
+    """
 
     fingerprint: str
     human: int
     evidence: NDArray[np.float64]
     tokens: NDArray[np.int64]
+    texts: NDArray[np.int64]
+    false_positive_rate: float = DEFAULT_FALSE_POSITIVE_RATE
 
-    def texts_needed(self, rate: float) -> int:
-        return math.ceil(self.evidence.shape[1] / rate - 1e-9)
+    @classmethod
+    def fit(cls, scorer: TokenScorer, texts: Sequence[str], human: int, false_positive_rate: float) -> Self:
+        """Each text is read whole, and cut short for each shorter band, so long texts set short ones' limits too."""
+        random, rows = np.random.default_rng(0), []
+        with tqdm(desc="calibration", total=len(texts), unit="text", disable=None, delay=1, leave=False) as bar:
+            for first in range(0, len(texts), _TEXTS_AT_ONCE):
+                readings = dict(enumerate(read_texts(scorer, texts[first : first + _TEXTS_AT_ONCE]), first))
+                rows += [(number, own.tokens, own.probabilities) for number, own in readings.items()]
+                starts = [
+                    (number, own.layout.ids[: random.integers(shortest, end)])
+                    for number, own in readings.items()
+                    for shortest, end in itertools.pairwise(BAND_STARTS)
+                    if end <= min(own.tokens, scorer.encoder.window + 2)
+                ]
+                if starts:
+                    scores = scorer.score_tokens([ids[: scorer.encoder.window] for _, ids in starts]).probabilities
+                    rows += [(number, len(ids), own) for (number, ids), own in zip(starts, scores, strict=True)]
+                bar.update(len(readings))
+        numbers, tokens, probabilities = map(np.array, zip(*rows, strict=True))
+        odds = evidence(probabilities, human).round(3)
+        return cls(scorer.fingerprint, human, odds, tokens, numbers, false_positive_rate)
+
+    @property
+    def text_count(self) -> int:
+        return len(np.unique(self.texts))
 
     def supports(self, rate: float) -> bool:
-        return len(self.evidence) >= self.texts_needed(rate)
+        return self.text_count >= texts_needed(rate, self.evidence.shape[1])
 
     def thresholds(self, rate: float) -> Thresholds:
-        """The lowest limits, at the same rank in every class, that flag no more than `rate` of new human texts.
+        check_support(rate, self.evidence.shape[1], self.text_count)
+        fewest = texts_needed(rate, self.evidence.shape[1])
+        edges = itertools.pairwise([0, *BAND_STARTS[1:], math.inf])
+        bands = [self._band_evidence(start, end, fewest) for start, end in edges]
+        return Thresholds(self.human, np.array([_limits(own, rate) for own in bands]), np.array([*map(_tails, bands)]))
 
-        Each class gets an equal share of the budget: under one limit for all, the class most like human
-        writing would use it up and hide the others.
-        """
-        check_rate(rate)
-        texts, classes = self.evidence.shape
-        if not self.supports(rate):
-            raise InputError(
-                f"A false-positive rate of {rate * 100:g}% needs {self.texts_needed(rate):,} human texts, and the "
-                f"calibration has {texts:,}. Use a higher rate, or calibrate on more."
-            )
-        # A new text is as likely to pass a limit as the text that set it, so each limit counts as one alarm.
-        allowed = math.floor(rate * texts + 1e-9) - classes
-        order = np.argsort(-self.evidence, axis=0, kind="stable")
-        best_ranks = np.argsort(order, axis=0).min(axis=1)
-        limits = self.evidence[order[np.sort(best_ranks)[allowed]], np.arange(classes)]
-        # Whatever the budget, a text that is most probably human is not flagged.
-        return Thresholds(self.human, np.maximum(limits, 0.0))
+    def _band_evidence(self, start: float, end: float, fewest: int) -> NDArray[np.float64]:
+        """One reading of each text that has one in the band and, while they are too few, the nearest in length."""
+        distance = np.maximum(np.maximum(start - self.tokens, self.tokens + 1 - end), 0)
+        order = np.argsort(distance, kind="stable")
+        nearest = order[np.sort(np.unique(self.texts[order], return_index=True)[1])]
+        return self.evidence[nearest[: max(fewest, np.count_nonzero(distance[nearest] == 0))]]
 
     def save(self, folder: Path) -> None:
-        content = {
-            "format_version": CALIBRATION_FORMAT,
-            "fingerprint": self.fingerprint,
-            "human": self.human,
-            "evidence": self.evidence.tolist(),
-            "tokens": self.tokens.tolist(),
-        }
-        (folder / CALIBRATION_FILE).write_text(json.dumps(content) + "\n", encoding="utf-8")
+        content = {name: own.tolist() if isinstance(own, np.ndarray) else own for name, own in vars(self).items()}
+        text = json.dumps({"format_version": CALIBRATION_FORMAT, **content}, separators=(",", ":"))
+        (folder / CALIBRATION_FILE).write_text(text + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
             content = json.loads(path.read_bytes())
-            if (version := content["format_version"]) <= CALIBRATION_FORMAT:
-                odds, tokens = np.array(content["evidence"], dtype=np.float64), np.array(content["tokens"])
-                return cls(content["fingerprint"], content["human"], odds, tokens)
+            if (version := content["format_version"]) == 1:
+                # It read each text once, whole.
+                content["texts"] = range(len(content["tokens"]))
+                content["false_positive_rate"] = DEFAULT_FALSE_POSITIVE_RATE
+            if version <= CALIBRATION_FORMAT:
+                odds, tokens, texts = (np.array(content[name]) for name in ("evidence", "tokens", "texts"))
+                return cls(
+                    content["fingerprint"], content["human"], odds, tokens, texts, content["false_positive_rate"]
+                )
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged ({error!r}). Restore it, or remove it and calibrate again.") from error
         raise InputError(f"{path} has format {version}, and this roberta-mod reads {CALIBRATION_FORMAT}. Upgrade it.")
+
+
+def _limits(odds: NDArray[np.float64], rate: float) -> NDArray[np.float64]:
+    """The lowest limits, at the same rank in every class, that keep new human texts within the rate.
+
+    Each class gets an equal share of the budget: under one limit for all, the class most like human writing would
+    use it up and hide the others.
+    """
+    texts, classes = odds.shape
+    # A new text is as likely to pass a limit as the text that set it, so each limit counts as one alarm.
+    allowed = max(math.floor((1 - PASSAGE_SHARE) * rate * texts + 1e-9) - classes, 0)
+    order = np.argsort(-odds, axis=0, kind="stable")
+    best_ranks = np.argsort(order, axis=0).min(axis=1)
+    # Whatever the budget, a text that is most probably human is not flagged.
+    return np.maximum(odds[order[np.sort(best_ranks)[allowed]], np.arange(classes)], 0.0)
+
+
+def _tails(odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The scale of an exponential tail: the mean excess of the highest values over the next."""
+    highest = -np.sort(-odds, axis=0)[: max(_FEWEST_IN_A_TAIL, round(_TAIL_SHARE * len(odds))) + 1]
+    return np.asarray((highest[:-1] - highest[-1]).mean(axis=0))

@@ -1,35 +1,44 @@
 """The front door: texts in, verdicts out."""
 
-import itertools
+import logging
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, overload
 
 import numpy as np
+import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerFast
 
+from ..data.headers import require_column
 from ..data.labels import human_index
 from ..data.texts import as_texts
 from ..errors import InputError
+from ..runtimes.hardware import best_device
 from ..runtimes.scorer import Scores
 from ..runtimes.windows import read_texts
 from .abstention import reason_to_abstain
-from .calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE, Calibration, Thresholds, check_rate, evidence
+from .calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE, Calibration, check_rate, check_support
 from .checkpoints import Model, build_scorer, find_file, load_checkpoint, locate
+from .columns import detection_cells, detection_types, free_names
 from .disguises import disguise_notes
 from .results import Detection
+from .thresholds import Thresholds
 from .verdicts import Judge
+
+logger = logging.getLogger(__name__)
 
 
 class Detector:
     """A mixture or a hybrid, with its tokenizer and thresholds. Threads can share one.
 
     Args:
-        false_positive_rate: The share of human texts that may be flagged; 1% if not given. A rate that was asked
-            for and that the calibration cannot support is refused. Without one, such a detector flags nothing.
+        false_positive_rate: The share of human texts that may be flagged; by default the calibration's own, or 1%.
+            A rate that was asked for and that the calibration cannot support is refused. Without one, such a
+            detector flags nothing.
         device: By default CUDA where there is one.
         precision: "auto" for the fastest of "fp32", "bf16" and "fp16" that the device has, or the coarser "int8".
     """
@@ -44,13 +53,19 @@ class Detector:
         device: str | torch.device | None = None,
         precision: str = "auto",
     ) -> None:
-        self.model, self.tokenizer = model, tokenizer
-        self.scorer = build_scorer(model, tokenizer, device, precision)
+        self.model, self.tokenizer, self.precision = model, tokenizer, precision
+        self.device = best_device() if device is None else torch.device(device)
+        self.scorer = build_scorer(model, tokenizer, self.device, precision)
         self.labels, self.expert_names = self.scorer.labels, self.scorer.expert_names
-        self._rate_was_asked = false_positive_rate is not None
-        self.false_positive_rate = DEFAULT_FALSE_POSITIVE_RATE if false_positive_rate is None else false_positive_rate
-        check_rate(self.false_positive_rate)
+        self._asked_rate = false_positive_rate
+        if false_positive_rate is not None:
+            check_rate(false_positive_rate)
         self._use(calibration)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For other processes. The scorer is built anew there, since its packed weights cannot be pickled."""
+        options = {"false_positive_rate": self._asked_rate, "device": self.device, "precision": self.precision}
+        return partial(type(self), **options), (self.model, self.tokenizer, self.calibration)
 
     @classmethod
     def from_pretrained(
@@ -91,54 +106,75 @@ class Detector:
     def detect(self, texts: Iterable[str | None]) -> list[Detection]: ...
     def detect(self, texts: str | Iterable[str | None] | None) -> Detection | list[Detection]:
         """The verdict on a text, or a list of verdicts on several."""
-        judge = Judge(self.labels, self.expert_names, self._human(), self.thresholds)
-        given = as_texts(texts)
+        given, judge = as_texts(texts), self._judge()
         detections = [
             judge.detection(reading, self._abstention(text), disguise_notes(text))
             for text, reading in zip(given, read_texts(self.scorer, given), strict=True)
         ]
         return detections[0] if isinstance(texts, str) or not isinstance(texts, Iterable) else detections
 
+    def detect_table(self, table: pa.Table, text_column: str = "text") -> pa.Table:
+        """An Arrow table with the verdicts' columns after its own. Their types are the same for every batch."""
+        texts = table[require_column("The table", text_column, table.column_names)].to_pylist()
+        types = detection_types(self.labels, self.expert_names)
+        ours = pa.Table.from_pylist(list(map(detection_cells, self.detect(texts))), pa.schema(types))
+        for name, free in free_names(types, table.column_names).items():
+            table = table.append_column(free, ours[name])
+        return table
+
     def score(self, texts: Iterable[str], max_tokens: int | None = None) -> Scores:
         """The probabilities, the routing and what `detect` would flag, as arrays."""
-        given = as_texts(texts)
-        readings = list(read_texts(self.scorer, given, max_tokens))
-        probabilities = np.array([reading.probabilities for reading in readings]).reshape(-1, len(self.labels))
-        weights = np.array([reading.expert_weights for reading in readings]).reshape(-1, len(self.expert_names))
-        if self.thresholds is None:
-            return Scores(probabilities, weights)
-        flagged = self.thresholds.flags(probabilities)
-        flagged[flagged] = [self._abstention(text) is None for text in itertools.compress(given, flagged)]
-        return Scores(probabilities, weights, flagged)
+        given, judge = as_texts(texts), self._judge() if self.thresholds else None
+        probabilities, weights = (np.zeros((len(given), len(names))) for names in (self.labels, self.expert_names))
+        flagged = np.zeros(len(given), dtype=bool)
+        for row, reading in enumerate(read_texts(self.scorer, given, max_tokens)):
+            probabilities[row], weights[row] = reading.probabilities, reading.expert_weights
+            flagged[row] = judge and judge.is_machine(judge.verdict(reading)[0]) and not self._abstention(given[row])
+        return Scores(probabilities, weights, flagged if judge else None)
 
-    def calibrate(self, human_texts: Iterable[str]) -> None:
-        """Refit the thresholds on texts by people, which the model was not trained on."""
-        human = self._human()
-        readings = list(read_texts(self.scorer, (text for text in as_texts(human_texts) if text.strip())))
-        if not readings:
+    def calibrate(self, human_texts: Iterable[str], false_positive_rate: float | None = None) -> None:
+        """Refit the thresholds on texts by people, which the model was not trained on.
+
+        Repeats and texts that would get no verdict are left out. A rate that was asked for, here or on loading, and
+        that the rest cannot support is refused before any is scored; otherwise it is kept with the calibration.
+        """
+        human, given = self._human(), as_texts(human_texts)
+        different = dict(zip(map(self.scorer.encoder.normalize, given), given, strict=True))
+        usable = [text for text in different.values() if not self._abstention(text)]
+        if len(usable) < len(given):
+            logger.warning("Left out %d texts: repeats, or too short or not English prose.", len(given) - len(usable))
+        rate = self._asked_rate if false_positive_rate is None else false_positive_rate
+        if rate is not None:
+            check_support(rate, len(self.labels) - 1, len(usable))
+        if not usable:
             raise InputError("There is no text to calibrate on.")
-        odds = evidence(np.array([reading.probabilities for reading in readings]), human).round(4)
-        tokens = np.array([reading.sizes.sum() for reading in readings])
-        self._use(Calibration(self.scorer.fingerprint, human, odds, tokens))
+        calibration = Calibration.fit(self.scorer, usable, human, rate or self.false_positive_rate)
+        self._asked_rate = rate
+        self._use(calibration)
 
     def _use(self, calibration: Calibration | None) -> None:
+        rate = self._asked_rate or (calibration.false_positive_rate if calibration else DEFAULT_FALSE_POSITIVE_RATE)
         thresholds: Thresholds | None = None
         if calibration is None:
-            if self._rate_was_asked:
+            if self._asked_rate:
                 raise InputError(
                     "The checkpoint has no calibration, so it cannot hold a false-positive rate. "
-                    "Load it without one, then call calibrate with human texts and save it."
+                    "Fit one on human texts with roberta-mod calibrate."
                 )
-        elif calibration.fingerprint != self.scorer.fingerprint:
+        # Format 1 holds only the first part of the fingerprint.
+        elif not self.scorer.fingerprint.startswith(calibration.fingerprint):
             raise InputError(
                 f"The calibration was fitted for other weights. Remove {CALIBRATION_FILE} and calibrate again."
             )
-        elif self._rate_was_asked or calibration.supports(self.false_positive_rate):
-            thresholds = calibration.thresholds(self.false_positive_rate)
-        self.calibration, self.thresholds = calibration, thresholds
+        elif self._asked_rate or calibration.supports(rate):
+            thresholds = calibration.thresholds(rate)
+        self.calibration, self.thresholds, self.false_positive_rate = calibration, thresholds, rate
+
+    def _judge(self) -> Judge:
+        return Judge(self.labels, self.expert_names, self._human(), self.thresholds, self.false_positive_rate)
 
     def _abstention(self, text: str) -> str | None:
-        return reason_to_abstain(self.scorer.encoder.normalize(text))
+        return reason_to_abstain(text, self.scorer.encoder.normalize(text))
 
     def _human(self) -> int:
         if (index := human_index(self.labels)) is None:

@@ -1,7 +1,7 @@
 """What a detection says."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 from .abstention import MIN_WORDS
 
@@ -13,10 +13,11 @@ STATUS_MEANINGS = {
     "too_short": f"it has fewer than {MIN_WORDS} words",
     "not_english": "it is not in English",
     "code": "it is code or markup, not prose",
-    "degenerate": "it repeats a few words",
+    "degenerate": "it repeats a few words or one sentence",
 }
 LABEL_MEANINGS = {
     "human": "written by a person",
+    "machine": "written, rewritten or translated by a machine",
     "generated": "written by a model",
     "paraphrased": "a person's text, rewritten by a model",
     "translated": "a person's text, translated into English by a machine",
@@ -25,7 +26,7 @@ LABEL_MEANINGS = {
 
 @dataclass(frozen=True)
 class Span:
-    """`text[start:end]` of the text as given. Its label is a class or "uncertain", by the rule for a whole text."""
+    """`text[start:end]` of the text as given. Its label is a class, a machine's only if flagged, or "uncertain"."""
 
     start: int
     end: int
@@ -41,11 +42,12 @@ class Detection:
         label: A machine class only when the text is flagged; "human" only when that is the most probable class.
         probabilities: Of each class. They are always given, and mean nothing for a text that is not English prose.
         score: 1 - P(human).
-        flagged: Whether the evidence is past the threshold for the false-positive rate.
+        flagged: Whether the evidence, in the whole or in a passage, is past the threshold for the false-positive rate.
         spans: The text's passages, in order.
         shares: The share of the characters in each class's spans, and in "uncertain" ones if there are any.
         experts: The gate's weight for each expert that was consulted.
         notes: Such as hidden characters found.
+        meaning: One line that says what the verdict means, to show wherever it is shown.
     """
 
     status: str
@@ -57,6 +59,30 @@ class Detection:
     shares: dict[str, float]
     experts: dict[str, float]
     notes: list[str]
+    meaning: str
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(**{**fields, "spans": [Span(**span) for span in fields["spans"]]})
+
+
+def caution(false_positive_rate: float) -> str:
+    return (
+        f"A verdict is evidence, not proof: about {false_positive_rate * 100:g}% of human texts are flagged, "
+        "and many machine texts are missed."
+    )
+
+
+def meaning(status: str, label: str | None, flagged_at_rate: float | None, is_mixed: bool) -> str:
+    if label is None:
+        return f"No verdict: {STATUS_MEANINGS[status]}."
+    what = LABEL_MEANINGS.get(label, label)
+    if flagged_at_rate is None:
+        return f"Most likely {what}. This is evidence, not proof: machine text can be missed."
+    return (
+        f"Flagged{' in part' * is_mixed} as {what}. "
+        f"This is evidence, not proof: about {flagged_at_rate * 100:g}% of human texts are flagged too."
+    )

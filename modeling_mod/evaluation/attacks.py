@@ -4,11 +4,12 @@ import random
 import re
 from collections.abc import Callable
 
-from ..tokenization_roberta_mod import look_alikes
+from ..tokenization_roberta_mod import SYMBOLS, look_alikes
 
 Attack = Callable[[str, random.Random], str]
 
-_TWINS = look_alikes()
+_CYRILLIC_OR_GREEK = re.compile(rf"(?!{SYMBOLS})[\u0391-\u052f]")
+_TWINS = {latin: own for latin, twins in look_alikes().items() if (own := _CYRILLIC_OR_GREEK.findall(twins))}
 _BRITISH = (
     "color:colour colors:colours favorite:favourite favor:favour honor:honour labor:labour neighbor:neighbour "
     "neighbors:neighbours neighborhood:neighbourhood behavior:behaviour flavor:flavour flavors:flavours humor:humour "

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..data.outputs import spreadsheet_safe
 from .predictions import EXPERT_PREFIX, PROBABILITY_PREFIX, Predictions
 
 SCORES_FILE = "scores.parquet"
@@ -40,5 +41,4 @@ def write_benchmark_file(path: Path, benchmark: str, rows: pd.DataFrame, model: 
     else:
         long = rows.assign(row=rows["group"].astype(int), score=model.machine_score)
         wide = long.pivot(index="row", columns="generator", values="score")[long["generator"].unique()]
-        # A header that starts like a formula stays text in a spreadsheet.
-        wide.rename(columns=lambda name: f"'{name}" if name[0] in "=+-@" else name).to_csv(path)
+        wide.rename(columns=spreadsheet_safe).to_csv(path)

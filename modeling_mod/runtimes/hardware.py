@@ -1,5 +1,6 @@
 """What the machine is good at."""
 
+import functools
 import os
 
 import torch
@@ -23,3 +24,10 @@ def fastest_float(device: torch.device) -> str:
 
 def has_int8(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx2"))
+
+
+@functools.cache
+def keep_forks_working() -> None:
+    """Once a process has used OpenMP's threads, a fork of it hangs on any but one, as in `datasets.map`."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -14,7 +14,7 @@ from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..weights_roberta_mod import fingerprint, merged_state
 from .batching import batches_by_length
 from .encoding import TextEncoder
-from .hardware import best_device, fastest_float, has_int8
+from .hardware import best_device, fastest_float, has_int8, keep_forks_working
 from .int8 import SAMPLE, quantize
 from .scorer import Scores
 
@@ -40,6 +40,7 @@ class PyTorchScorer:
     ) -> None:
         if precision not in PRECISIONS:
             raise InputError(f"precision is {precision!r}; use one of {', '.join(PRECISIONS)}.")
+        keep_forks_working()
         self.device = best_device() if device is None else torch.device(device)
         self.precision = fastest_float(self.device) if precision == "auto" else precision
         if self.precision == "int8" and not has_int8(self.device):
@@ -47,8 +48,7 @@ class PyTorchScorer:
         self.labels: Sequence[str] = model.config.labels
         self.expert_names: Sequence[str] = model.config.expert_names or []
         self.encoder = TextEncoder(tokenizer, model.config.max_tokens)
-        # Any training moves the heads, and they are small enough to hash on every load.
-        self.fingerprint = fingerprint(model.heads.state_dict() | model.roberta.gate.state_dict())
+        self.fingerprint = _fingerprint(model)
         self._model = _for_inference(model, self.device, _DTYPES[self.precision])
         if self.precision == "int8":
             self._quantize()
@@ -61,15 +61,28 @@ class PyTorchScorer:
 
     @torch.inference_mode()
     def score_tokens(self, sequences: Sequence[Sequence[int]]) -> Scores:
-        scores = Scores(
-            np.zeros((len(sequences), len(self.labels))), np.zeros((len(sequences), len(self.expert_names)))
-        )
+        probabilities, weights = (np.zeros((len(sequences), len(names))) for names in (self.labels, self.expert_names))
+        by_token = self._model.config.head == "mean"
+        token_logits = [np.zeros(0, np.float32)] * len(sequences)
         for rows in batches_by_length(sequences, self.device.type):
-            output = self._model(**model_inputs(self.encoder, [sequences[row] for row in rows], self.device))
-            scores.probabilities[rows] = output.logits.cpu().double().softmax(dim=-1).numpy()
+            inputs = model_inputs(self.encoder, [sequences[row] for row in rows], self.device)
+            output = self._model(**inputs, output_token_logits=by_token)
+            probabilities[rows] = output.logits.cpu().double().softmax(dim=-1).numpy()
             selected = output.selected_experts.cpu().numpy()
-            scores.expert_weights[np.array(rows)[:, None], selected] = output.routing_weights.cpu().numpy()
-        return scores
+            weights[np.array(rows)[:, None], selected] = output.routing_weights.cpu().numpy()
+            if by_token:
+                for row, own in zip(rows, output.token_logits.cpu().numpy(), strict=True):
+                    token_logits[row] = own[1 : len(sequences[row]) + 1].copy()
+        return Scores(probabilities, weights, token_logits=token_logits if by_token else None)
+
+
+def _fingerprint(model: RobertaMoDForSequenceClassification) -> str:
+    """Quick enough for every load: all of the heads and the gate, then a sample of every tensor, then the routing."""
+    samples = {
+        name: tensor.flatten()[:: tensor.numel() // 251 + 1] for name, tensor in model.roberta.state_dict().items()
+    }
+    whole = model.heads.state_dict() | model.roberta.gate.state_dict()
+    return f"{fingerprint(whole)} {fingerprint(samples)} {model.config.num_experts_per_text} {model.config.routing}"
 
 
 def _for_inference(

@@ -17,11 +17,13 @@ class Scores:
         probabilities: (n, classes).
         expert_weights: (n, experts), with 0 for an expert not consulted. A model without experts has no columns.
         flagged: (n,), from a model that has calibrated thresholds.
+        token_logits: For each sequence (tokens, classes), from a model that can tell each token's part in its logits.
     """
 
     probabilities: NDArray[np.float64]
     expert_weights: NDArray[np.float64]
     flagged: NDArray[np.bool_] | None = None
+    token_logits: list[NDArray[np.float32]] | None = None
 
 
 class Scorer(Protocol):

@@ -17,6 +17,7 @@ from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..runtimes.encoding import TextEncoder
 from .dataset import TrainingData
 from .settings import Settings
+from .temperature import row_weights
 
 logger = logging.getLogger(__name__)
 
@@ -52,5 +53,5 @@ def fit_hybrid(
         raise InputError("The hybrid's last step is fitted on the validation rows, so they need every class.")
     logger.info("Fitting the stack on %d validation rows.", len(labels))
     members = HybridScorer(hybrid, tokenizer).score_members(first_windows(data.validation))
-    stack = Regression.fit(members.probabilities, labels, equal_class_weights(labels), standardize=False)
+    stack = Regression.fit(members.probabilities, labels, row_weights(labels, settings), standardize=False)
     return dataclasses.replace(hybrid, regressions=regressions | {STACK: stack})

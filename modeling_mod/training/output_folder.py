@@ -1,16 +1,11 @@
 """Who may write to the output folder: a new run, the same run resumed, or one told to overwrite."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from ..data.outputs import LOCK_FILE
 from ..errors import InputError
 from .state import STATE_FILE, Progress, State
-
-_LOCK_FILE = ".training.lock"
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -18,25 +13,10 @@ def check_folder(folder: Path, overwrite: bool) -> None:
         raise InputError(f"{folder} is a file. Give --output a folder.")
     if overwrite or not folder.exists() or (folder / STATE_FILE).exists():
         return
-    if any(path.name != _LOCK_FILE and not path.name.startswith((STATE_FILE, ".tmp")) for path in folder.iterdir()):
+    if any(path.name != LOCK_FILE and not path.name.startswith((STATE_FILE, ".tmp")) for path in folder.iterdir()):
         raise InputError(
             f"{folder} is not empty. Give another --output, or --overwrite to replace the checkpoint in it."
         )
-
-
-@contextlib.contextmanager
-def hold_folder(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK_FILE)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(f"Another run is writing to {folder}. Wait for it, or give another --output.") from error
-    try:
-        yield
-    finally:
-        lock.release()
-        (folder / _LOCK_FILE).unlink(missing_ok=True)
 
 
 def starting_state(folder: Path, identity: dict[str, Any], overwrite: bool) -> State:

@@ -1,5 +1,6 @@
 """The finished run's files: the checkpoint, its calibration and a report that holds no text and no path."""
 
+import contextlib
 import json
 import logging
 from pathlib import Path
@@ -10,6 +11,7 @@ from transformers import PreTrainedTokenizerFast
 
 from ..detection.calibration import DEFAULT_FALSE_POSITIVE_RATE
 from ..detection.detector import Detector
+from ..errors import InputError
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from .dataset import TrainingData
 from .hybrid import fit_hybrid
@@ -35,12 +37,14 @@ def write_checkpoint(
     detector = Detector(whole, tokenizer, device=PartialState().device)
     if data.calibration_texts:
         logger.info("Fitting thresholds on %d human texts.", len(data.calibration_texts))
-        detector.calibrate(data.calibration_texts)
+        # Such as when they are all in another language: the trained weights must still be saved.
+        with contextlib.suppress(InputError):
+            detector.calibrate(data.calibration_texts)
     if detector.thresholds is None:
         logger.warning(
-            "%d human rows could be set aside, too few for %s false positives. The checkpoint gives probabilities, "
-            "and flags nothing at that rate until Detector.calibrate has more.",
-            len(data.calibration_texts),
+            "%d usable human rows could be set aside, too few for %s false positives. The checkpoint gives "
+            "probabilities, and flags nothing at that rate until roberta-mod calibrate has more.",
+            detector.calibration.text_count if detector.calibration else 0,
             f"{DEFAULT_FALSE_POSITIVE_RATE:.0%}",
         )
     detector.save_pretrained(folder, deltas_only=settings.deltas_only)

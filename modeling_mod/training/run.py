@@ -8,6 +8,7 @@ from pathlib import Path
 from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 from accelerate.tracking import get_available_trackers
 
+from ..data.outputs import hold_folder
 from ..errors import InputError
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..runtimes.encoding import TextEncoder
@@ -15,11 +16,12 @@ from ..runtimes.hardware import fastest_float
 from .dataset import prepare_data
 from .loop import TrainingLoop
 from .new_model import build_model, given_member
-from .output_folder import check_folder, hold_folder, starting_state
+from .output_folder import check_folder, starting_state
 from .publish import write_checkpoint
 from .settings import Settings
 from .stages import plan_stages
 from .state import STATE_FILE
+from .temperature import fit_temperature
 
 logger = logging.getLogger(__name__)
 
@@ -71,6 +73,8 @@ def train(settings: Settings) -> RobertaMoDForSequenceClassification | None:
         TrainingLoop(accelerator, model, encoder, data, settings, stages, state).run()
         model = accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
         model.freeze_backbone()
+        if settings.fit_temperature:
+            fit_temperature(accelerator, model, encoder, data.validation, settings)
         accelerator.end_training()
         if accelerator.is_main_process:
             write_checkpoint(folder, model, tokenizer, data, settings, state.progress.history)

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from ..configuration_roberta_mod import DEFAULT_LABELS
+from ..data.labels import fold
 from ..data.texts import decode
 from ..errors import InputError, suggest
 
@@ -124,6 +125,8 @@ class Settings(_Strict):
     validation_rows: PositiveInt = Field(default=600, description="the most rows to validate on")
     validations: PositiveInt = Field(default=6, description="validations in each stage")
     patience: PositiveInt = Field(default=3, description="end a stage after this many validations without a new best")
+    fit_temperature: bool = Field(default=True, description="calibrate the probabilities on the validation rows")
+    class_shares: dict[str, PositiveFloat] = {}
     calibration_rows: NonNegativeInt = Field(default=3000, description="human rows to set aside for thresholds")
     save_every: PositiveInt = Field(default=50, description="steps between the states that a killed run resumes from")
     deltas_only: bool = Field(default=False, description="save only what was trained, and the name of the base")
@@ -174,6 +177,8 @@ def load_settings(recipe: str | None, overrides: Mapping[str, Any]) -> Settings:
     except ValidationError as error:
         raise InputError("\n".join(map(_explain, error.errors()))) from error
     _check_hybrid(settings)
+    if settings.class_shares and set(map(fold, settings.class_shares)) != set(map(fold, settings.labels)):
+        raise InputError(f"class_shares must give a share to each label: {', '.join(settings.labels)}.")
     return settings
 
 

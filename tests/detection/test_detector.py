@@ -2,6 +2,7 @@ import inspect
 import itertools
 import json
 import shutil
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,11 +15,22 @@ from tiny import LABELS, make_mixture, make_text
 from transformers import pipeline
 
 from modeling_mod import Detector, InputError
-from modeling_mod.detection.calibration import Thresholds
+from modeling_mod.detection.thresholds import Thresholds
+from modeling_mod.runtimes.windows import read_texts
+from modeling_mod.weights_roberta_mod import fingerprint
 
 TEXTS = [make_text(label, words, seed=5000) for label in LABELS for words in (60, 90)]
 # Written by a model.
 RUSSIAN = "Вчера вечером мы долго гуляли по набережной, говорили про книги и вернулись домой после полуночи. "
+COMMENTED_CODE = """\
+// Adds up the numbers that the user has typed in, and prints the total at the end.
+int total;
+// The loop stops when there is nothing more to read, or when a number is too large.
+while (more) {
+    total += next;
+}
+return total;
+"""
 
 
 def test_each_class_is_found_and_only_machines_are_flagged(detector):
@@ -52,7 +64,38 @@ def test_all_of_a_long_text_is_read(detector, order):
     assert [span.label for span in detection.spans if span.label != "uncertain"] == [label for label, _ in parts]
     assert abs(detection.spans[0].end - len(parts[0][1])) < 800
     assert detection.shares["generated"] == pytest.approx(len(dict(parts)["generated"]) / len(text), abs=0.07)
+    assert (detection.label, detector.score([text]).flagged.tolist()) == ("generated", [True])
     assert list(detection.probabilities.values()) == pytest.approx(detector.predict_proba([text])[0])
+
+
+def sentences(label, count, seed=0):
+    return " ".join(make_text(label, 12 + n % 9, seed=f"{seed} {n}") for n in range(count))
+
+
+def test_windows_hold_whole_sentences_and_every_token(detector):
+    text = sentences("human", 80)
+    layout = next(read_texts(detector.scorer, [text])).layout
+    windows = detector.scorer.encoder.decode([layout.ids[a:b] for a, b in itertools.pairwise(layout.windows)])
+    assert len(windows) > 5
+    assert "".join(windows) == text
+    assert all(window.endswith(".") for window in windows)
+
+
+def test_how_a_document_was_typed_moves_only_the_offsets(detector):
+    text = f"{sentences('human', 30)} {sentences('generated', 20)}"
+    typed = textwrap.fill(text, 50).replace("\n", "\r\n").replace(". ", ".  ").replace("delve", "**d\u0435\u200blve**")
+    clean, other = detector.detect([text, typed])
+    assert other.probabilities == pytest.approx(clean.probabilities)
+    normalize = detector.scorer.encoder.normalize
+    assert [(s.label, normalize(typed[s.start : s.end])) for s in other.spans] == [
+        (s.label, text[s.start : s.end].strip()) for s in clean.spans
+    ]
+
+
+def test_token_logits_average_to_the_logits(detector):
+    inputs = detector.tokenizer(TEXTS[:3], padding=True, return_tensors="pt")
+    output, mask = detector.model(**inputs, output_token_logits=True), inputs.attention_mask[..., None]
+    torch.testing.assert_close((output.token_logits * mask).sum(1) / mask.sum(1), output.logits, atol=1e-4, rtol=0)
 
 
 @given(
@@ -69,7 +112,7 @@ def test_spans_tile_the_text_as_given(detector, text):
 
 def test_weak_evidence_neither_accuses_nor_clears(trained):
     strict = Detector.from_pretrained(trained)
-    strict.thresholds = Thresholds(0, np.full(3, 99.0))
+    strict.thresholds = Thresholds(0, np.full((4, 3), 99.0), np.ones((4, 3)))
     human, machine = strict.detect([TEXTS[0], TEXTS[2]])
     assert (human.status, human.label) == ("ok", "human")
     assert (machine.status, machine.label, machine.flagged) == ("uncertain", None, False)
@@ -86,6 +129,9 @@ def test_texts_that_cannot_be_judged_keep_their_place_and_say_why(detector):
         "\U0001f600 " * 40: "too_short",
         "\u200b" * 300: "too_short",
         "delve " * 200: "degenerate",
+        "We walked down to the old river at dawn, and nobody there said a single word. " * 30: "degenerate",
+        "x" * 100_000: "not_english",
+        COMMENTED_CODE: "code",
         inspect.getsource(make_mixture): "code",
         RUSSIAN * 3: "not_english",
         "我们昨天晚上沿着河边走了很久一边走一边谈论最近读过的书直到半夜才回到家里" * 3: "not_english",
@@ -139,6 +185,22 @@ def test_a_checkpoint_without_its_own_calibration_flags_nothing(trained, base, t
     make_mixture(base).save_pretrained(folder)
     with pytest.raises(InputError, match="fitted for other weights"):
         Detector.from_pretrained(folder)
+
+
+def test_a_calibration_is_refused_where_only_an_adapter_differs_and_format_1_still_fits(trained, tmp_path):
+    detector = Detector.from_pretrained(trained)
+    model, path = detector.model, shutil.copytree(trained, tmp_path / "copy") / "calibration.json"
+    content = {name: json.loads(path.read_text())[name] for name in ("human", "evidence", "tokens")}
+    content |= {
+        "format_version": 1,
+        "fingerprint": fingerprint(model.heads.state_dict() | model.roberta.gate.state_dict()),
+    }
+    path.write_text(json.dumps(content))
+    assert Detector.from_pretrained(path.parent).detect(TEXTS[2]).flagged
+
+    next(value for name, value in model.state_dict().items() if "lora_B" in name).add_(0.01)
+    with pytest.raises(InputError, match="fitted for other weights"):
+        Detector(model, detector.tokenizer, detector.calibration)
 
 
 def test_a_folder_that_is_not_a_whole_checkpoint_is_named(base, tmp_path):

@@ -5,16 +5,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from accelerate import Accelerator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import LABELS, ROOT, make_mixture, make_rows, write_csv
 from torch.testing import assert_close
 
 from modeling_mod import Detector, InputError
+from modeling_mod.data.corpus import Corpus
+from modeling_mod.data.outputs import hold_folder
+from modeling_mod.detection.checkpoints import load_checkpoint
+from modeling_mod.runtimes.encoding import TextEncoder
 from modeling_mod.training.dataset import prepare_data
 from modeling_mod.training.new_model import build_model
-from modeling_mod.training.output_folder import hold_folder
 from modeling_mod.training.run import train
 from modeling_mod.training.settings import load_settings
+from modeling_mod.training.temperature import fit_temperature
 
 
 def history(settings):
@@ -215,3 +220,19 @@ def test_the_recipes_are_valid_and_flags_override_them(recipe):
     settings = load_settings(str(recipe), {"data": "a", "output": "b", "joint.steps": "7"})
     assert settings.joint.steps == 7
     assert settings.model.num_hidden_layers is not None
+
+
+def test_the_temperature_makes_an_overconfident_model_calibrated_at_the_shares_asked_for(trained, make_settings):
+    """A quarter of these labels are drawn at random, which the model cannot know."""
+    model, tokenizer = load_checkpoint(str(trained))
+    random, rows = np.random.default_rng(0), make_rows(250)
+    labels = np.where(random.random(1000) < 0.25, random.integers(4, size=1000), np.arange(1000) % 4)
+    corpus = Corpus(np.array([row["text"] for row in rows], dtype=object), labels, {})
+    shares = dict(zip(LABELS, [0.4, 0.2, 0.2, 0.2], strict=True))
+    before = Detector(model, tokenizer, precision="fp32").predict_proba(corpus.texts)
+    fit_temperature(Accelerator(), model, TextEncoder(tokenizer, 128), corpus, make_settings(class_shares=shares))
+    after = Detector(model, tokenizer, precision="fp32").predict_proba(corpus.texts)
+    weights = np.array(list(shares.values()))[labels] / np.bincount(labels)[labels]
+    assert weights @ before.max(axis=1) > 0.9
+    assert weights @ after.max(axis=1) == pytest.approx(weights @ (after.argmax(axis=1) == labels), abs=0.03)
+    assert weights @ after == pytest.approx(list(shares.values()), abs=0.02)

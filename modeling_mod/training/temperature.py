@@ -1,0 +1,58 @@
+"""Scaling the heads so that probabilities mean what they say, through `pipeline` as well."""
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast
+
+from ..data.corpus import Corpus
+from ..data.labels import fold
+from ..evaluation.metrics import equal_class_weights
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
+from ..runtimes.encoding import TextEncoder
+from .inference import collect
+from .settings import Settings
+
+# The pull towards no change, times the number of rows. A few rows, all right, would ask for any scale.
+_PRIOR = 2.0
+
+
+def row_weights(labels: np.ndarray, settings: Settings) -> np.ndarray:
+    """They sum to 1, and give each class its share of `class_shares`, or an equal one."""
+    shares = {fold(label): share for label, share in settings.class_shares.items()}
+    weights = equal_class_weights(labels) * np.array([shares.get(fold(name), 1) for name in settings.labels])[labels]
+    return weights / weights.sum()
+
+
+def fit_temperature(
+    accelerator: Accelerator,
+    model: RobertaMoDForSequenceClassification,
+    encoder: TextEncoder,
+    rows: Corpus,
+    settings: Settings,
+) -> None:
+    """One scale, and a bias for each class, by maximum likelihood on rows that were not trained on."""
+    length = min(encoder.window, encoder.text_tokens(settings.max_tokens))
+    tokens = [encoding.ids[:length] for encoding in encoder.encode(rows.texts.tolist())]
+    logits, gates = collect(accelerator, model, encoder, tokens, None, ["logits", "routing_weights"])
+    labels, weights = torch.from_numpy(rows.labels), torch.from_numpy(row_weights(rows.labels, settings))
+    # The logarithm of the scale, then the biases.
+    values = torch.zeros(1 + logits.shape[1], requires_grad=True)
+    solver = torch.optim.LBFGS([values], max_iter=100, line_search_fn="strong_wolfe")
+
+    def objective() -> torch.Tensor:
+        solver.zero_grad()
+        # A head's bias reaches the logits through its gate weight.
+        scaled = values[0].exp() * logits + gates.sum(dim=1, keepdim=True) * values[1:]
+        loss = torch.nn.functional.cross_entropy(scaled, labels, reduction="none") @ weights.float()
+        loss = loss + _PRIOR / len(labels) * values.square().sum()
+        loss.backward()
+        return loss
+
+    solver.step(objective)
+    fitted = broadcast(values.detach().to(accelerator.device))
+    with torch.no_grad():
+        for head in model.heads:
+            output = getattr(head, "out_proj", head)
+            output.weight.mul_(fitted[0].exp())
+            output.bias.mul_(fitted[0].exp()).add_(fitted[1:])
