@@ -27,5 +27,5 @@ lint: .venv/installed
 		$(PIP) --no-deps '$(TORCH_CPU)' 2>/dev/null || \
 		$(PIP) --no-deps '$(TORCH_CPU)' --index-url https://download.pytorch.org/whl/cpu; \
 	fi
-	$(PIP) --editable '.[train,evaluate,demo,dev]'
+	$(PIP) --editable '.[train,evaluate,generate,demo,dev]'
 	touch $@

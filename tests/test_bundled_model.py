@@ -27,6 +27,13 @@ def test_it_clears_the_person_and_flags_the_model(bundled):
     assert len(generated.experts) == 2 < len(bundled.expert_names)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_it_finds_where_the_author_changes(bundled, order):
+    parts = [(label, EXAMPLES[label].strip()) for label in ("human", "generated")][::order]
+    detection = bundled.detect(text := "\n\n".join(part for _, part in parts))
+    assert [(span.label, text[span.start : span.end].strip()) for span in detection.spans] == parts
+
+
 STRANGER = """
 import json, sys
 sys.modules["modeling_mod"] = None
@@ -43,7 +50,9 @@ def test_the_wheel_carries_a_checkpoint_that_loads_without_the_package(bundled, 
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "wheel")
         assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == {"modeling_mod"}
-        assert "modeling_mod/evaluation/report.html.jinja" in wheel.namelist()
+        data = [path for kind in ("jinja", "yaml") for path in (source / "modeling_mod").rglob(f"*.{kind}")]
+        assert data
+        assert {path.relative_to(source).as_posix() for path in data} <= set(wheel.namelist())
     folder = tmp_path / "wheel/modeling_mod/pretrained"
     assert sum(path.stat().st_size for path in folder.iterdir()) < 25e6
     assert (folder / "calibration.json").read_bytes() == Path(DEFAULT_MODEL, "calibration.json").read_bytes()
@@ -54,7 +63,7 @@ def test_the_wheel_carries_a_checkpoint_that_loads_without_the_package(bundled, 
     np.testing.assert_allclose(probabilities, bundled.predict_proba(EXAMPLES.values()), atol=1e-4)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/detecting.md", "docs/model.md", "docs/evaluating.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/detecting.md", "docs/jobs.md", "docs/model.md", "docs/evaluating.md"])
 def test_the_python_examples_in_the_docs_run(page, monkeypatch, capsys):
     """Blocks marked `py` need the reader's own data."""
     monkeypatch.chdir(ROOT)

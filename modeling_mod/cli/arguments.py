@@ -1,11 +1,21 @@
-"""The arguments that `detect` and `calibrate` share."""
+"""Arguments that several commands share."""
 
 import argparse
 import sys
+from collections.abc import Callable
 
 from ..data.sources import Source, find_sources, typed_source
 from ..errors import InputError
 from ..runtimes.pytorch import PRECISIONS
+
+
+def at_least(kind: type[int] | type[float], lowest: float) -> Callable[[str], float]:
+    def number(argument: str) -> float:
+        if not (value := kind(argument)) >= lowest:
+            raise argparse.ArgumentTypeError(f"write {lowest} or more, not {argument}")
+        return value
+
+    return number
 
 
 def add_inputs_and_model(parser: argparse.ArgumentParser) -> None:

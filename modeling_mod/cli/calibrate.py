@@ -5,13 +5,11 @@ import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from transformers import PreTrainedConfig
-
 from ..data.headers import find_column
 from ..data.labels import HUMAN, standard_name
 from ..data.sources import Source
 from ..detection.calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE
-from ..detection.checkpoints import load_checkpoint, locate
+from ..detection.checkpoints import is_deltas_only, load_checkpoint, locate
 from ..detection.detector import Detector
 from ..errors import InputError
 from .arguments import add_inputs_and_model, read_sources
@@ -48,9 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     if in_place:
         detector.calibration.save(output)
     else:
-        detector.save_pretrained(
-            output, deltas_only=PreTrainedConfig.get_config_dict(source)[0].get("deltas_only", False)
-        )
+        detector.save_pretrained(output, deltas_only=is_deltas_only(source))
     print(
         f"Fitted thresholds for {detector.false_positive_rate * 100:g}% false positives on "
         f"{detector.calibration.text_count:,} texts. Try: roberta-mod detect --model {output} FILE"

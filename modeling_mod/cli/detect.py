@@ -9,14 +9,14 @@ from pathlib import Path
 
 from tqdm.auto import tqdm
 
-from ..data.outputs import check_replaceable, replacing
+from ..data.outputs import check_replaceable, hold_folder, replacing
 from ..data.sources import Source
 from ..data.table_streams import TABLE_SUFFIXES
 from ..detection.detector import Detector
 from ..detection.jobs import Job, Outcome
 from ..detection.journal import Journal
 from ..detection.report import MAX_REPORT_TEXTS, write_report
-from ..detection.writers import Writer, write_csv, write_json, write_parquet
+from ..detection.writers import Writer, write_json, write_table
 from ..errors import InputError
 from ..runtimes.processes import Processes
 from .arguments import add_inputs_and_model, read_sources
@@ -26,9 +26,7 @@ _WRITERS: dict[str, Writer] = {
     ".json": write_json,
     ".jsonl": write_json,
     ".ndjson": write_json,
-    ".csv": write_csv,
-    ".tsv": partial(write_csv, separator="\t"),
-    ".parquet": write_parquet,
+    **{suffix: partial(write_table, suffix) for suffix in (".csv", ".tsv", ".parquet")},
     ".htm": write_report,
     ".html": write_report,
 }
@@ -69,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
         return failures.exit_code()
 
     journal = Journal(job, output, arguments.text_column)
-    with journal.held() if processes.is_main else contextlib.nullcontext():
+    with hold_folder(journal.folder, is_temporary=True) if processes.is_main else contextlib.nullcontext():
         if processes.is_main:
             journal.begin(arguments.overwrite)
         processes.wait()

@@ -16,7 +16,8 @@ from ..evaluation.report import FIGURE_NAMES, percent
 from ..evaluation.rows import FORMATS, Selection
 from ..evaluation.run import Options, evaluate_models
 from ..runtimes.pytorch import PRECISIONS
-from .views import printable
+from .arguments import at_least
+from .views import aligned, printable
 
 _IN_THE_TABLE = (
     "map",
@@ -38,12 +39,6 @@ def _pair(argument: str) -> tuple[str, str]:
     return name, value
 
 
-def _count(argument: str) -> int:
-    if not argument.isdecimal():
-        raise argparse.ArgumentTypeError(f"write a whole number, not {argument}")
-    return int(argument)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     def several(flag: str, metavar: str, summary: str, **options: Any) -> None:
         parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=summary, **options)
@@ -53,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an evaluation in that folder")
     several("--model", "NAME", f"folders or Hub ids, or binoculars:OBSERVER,PERFORMER (default: {BUNDLED})")
     several("--predictions", "FILE", "scores made elsewhere, matched to the rows by id")
-    parser.add_argument("--max-tokens", type=_count, metavar="N", help="read only each text's first tokens")
+    parser.add_argument("--max-tokens", type=at_least(int, 0), metavar="N", help="read only each text's first tokens")
     parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="of the mixtures")
     parser.add_argument("--format", choices=FORMATS, default="table", help="the layout of the data")
     parser.add_argument("--split", default="test", help="of a Hub dataset (default: test)")
@@ -62,10 +57,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     several("--label-map", "NAME=LABEL", "what the data's labels mean", type=_pair)
     several("--model-label-map", "NAME=LABEL", "what the models' labels mean", type=_pair)
     several("--where", "COLUMN=VALUE", "keep these rows; values of one column are alternatives", type=_pair)
-    parser.add_argument("--per-class", type=_count, metavar="N", help="keep the first N rows of each class")
+    parser.add_argument("--per-class", type=at_least(int, 0), metavar="N", help="keep the first N rows of each class")
     parser.add_argument("--trained-on", metavar="FILE", help="training data, whose generators count as seen")
     several("--attacks", "ATTACK", f"all, or some of {', '.join(ATTACKS)}", choices=["all", *ATTACKS])
-    parser.add_argument("--resamples", type=_count, default=200, metavar="N", help="for intervals; 0 for none")
+    parser.add_argument(
+        "--resamples", type=at_least(int, 0), default=200, metavar="N", help="for intervals; 0 for none"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -110,6 +107,4 @@ def _table(models: dict[str, Any]) -> list[str]:
     for name in dict.fromkeys(name for model in models.values() for name in model["attacks"]):
         losses = (model["attacks"].get(name, {}).get("loss", {}).get("map_equal_classes") for model in models.values())
         rows.append([f"mAP lost to {name}", *map(percent, losses)])
-    rows = [row for row in rows if set(row[1:]) != {"-"}]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+    return aligned([row for row in rows if set(row[1:]) != {"-"}])

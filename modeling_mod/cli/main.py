@@ -18,7 +18,9 @@ COMMANDS = {
     "detect": ("say how texts were produced", None),
     "calibrate": ("refit the thresholds on your own human texts", None),
     "evaluate": ("score detectors on labelled texts", "evaluate"),
-    "train": ("train a mixture on labelled texts", "train"),
+    "generate": ("build a four-class corpus from human articles", "generate"),
+    "audit": ("find the shortcuts in a labelled corpus", "train"),
+    "train": ("train a detector on labelled texts, or add an expert to one", "train"),
 }
 
 

@@ -8,9 +8,10 @@ import typing
 import datasets
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from ..data.texts import parse_yaml
 from ..errors import InputError
 from ..training.run import train
-from ..training.settings import Settings, load_settings, parse_yaml
+from ..training.settings import Settings, load_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,9 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         elif typing.get_origin(field.annotation) is list:
             options["nargs"] = "+"
         default = f" (default: {field.default})" if field.default and not field.is_required() else ""
-        parser.add_argument(
-            f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=field.description + default, **options
-        )
+        flag = "--from" if name == "start_from" else f"--{name.replace('_', '-')}"
+        parser.add_argument(flag, dest=name, default=argparse.SUPPRESS, help=field.description + default, **options)
 
 
 def run(arguments: argparse.Namespace) -> int:

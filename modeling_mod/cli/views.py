@@ -1,7 +1,7 @@
-"""Verdicts as a few lines for a person, with the passages in colour on a terminal."""
+"""Results as a few lines for a person. On a terminal, passages are in colour."""
 
 from collections.abc import Iterable, Iterator
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -9,6 +9,9 @@ from rich.text import Text
 from ..data.sources import Item
 from ..detection.jobs import Job, Outcome
 from ..detection.results import LABEL_MEANINGS, STATUS_MEANINGS, UNCERTAIN, Detection, caution
+
+if TYPE_CHECKING:
+    from ..evaluation.audit import Audit
 
 _MOST_SPANS = 12
 _EXCERPT = 140
@@ -18,6 +21,20 @@ _STYLES = {"human": "green", "generated": "red", "paraphrased": "yellow", "trans
 def printable(text: str) -> str:
     """With control characters spelt out, so that a text or a file's name cannot drive the terminal."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+
+
+def audit_view(audit: "Audit") -> str:
+    lines = []
+    if audit.shortcuts:
+        rows = [[own.name, *(f"{value:.2f}" for value in own.auroc.values())] for own in audit.shortcuts]
+        lines += [*aligned([["AUROC from this alone (0.5 is none)", *audit.shortcuts[0].auroc], *rows]), ""]
+    warnings = [f"Warning: {warning}" for warning in audit.warnings()] or ["The audit has no warning."]
+    return "\n".join(map(printable, [*lines, *warnings, *audit.notes]))
 
 
 def write_readable(job: Job, outcomes: Iterable[Outcome], stream: TextIO) -> None:

@@ -21,11 +21,12 @@ Rows = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Corpus:
-    """Texts, their classes' ids, and any further columns as folded strings."""
+    """Texts, their classes' ids, and any further columns as folded strings. `unused` ones do not shape a run."""
 
     texts: NDArray[np.object_]
     labels: NDArray[np.int64]
     columns: Mapping[str, NDArray[np.object_]]
+    unused: frozenset[str] = frozenset()
 
     @classmethod
     def from_table(
@@ -58,13 +59,12 @@ class Corpus:
         return len(self.texts)
 
     def take(self, rows: Rows | NDArray[np.bool_]) -> "Corpus":
-        return Corpus(
-            self.texts[rows], self.labels[rows], {name: column[rows] for name, column in self.columns.items()}
-        )
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Corpus(self.texts[rows], self.labels[rows], columns, self.unused)
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.labels.tobytes())
-        for column in (self.texts, *self.columns.values()):
+        for column in (self.texts, *(column for name, column in self.columns.items() if name not in self.unused)):
             for value in column:
                 digest.update(" ".join(value.split()).encode(errors="replace") + b"\0")
         return digest.hexdigest()

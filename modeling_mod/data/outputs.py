@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from ..errors import InputError
 
 LOCK_FILE = ".lock"
+UNFINISHED_SUFFIX = ".partial"
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -43,7 +44,8 @@ def replacing(path: Path, drafts: Path | None = None) -> Iterator[TextIO]:
 
 
 @contextlib.contextmanager
-def hold_folder(folder: Path) -> Iterator[None]:
+def hold_folder(folder: Path, *, is_temporary: bool = False) -> Iterator[None]:
+    """Against other runs. A temporary one is removed if it is empty afterwards."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK_FILE)
     try:
@@ -55,6 +57,12 @@ def hold_folder(folder: Path) -> Iterator[None]:
     finally:
         lock.release()
         (folder / LOCK_FILE).unlink(missing_ok=True)
+        if is_temporary and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def unfinished_folder(output: Path) -> Path:
+    return output.with_name(output.name + UNFINISHED_SUFFIX)
 
 
 def spreadsheet_safe(cell: str) -> str:

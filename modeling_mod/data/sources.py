@@ -17,6 +17,7 @@ from .column_types import Types, infer_types, join_types
 from .documents import CONVERTERS, PLAIN_SUFFIXES, UNREADABLE_SUFFIXES, Document, read_document, read_plain
 from .headers import require_column
 from .labels import fold
+from .outputs import UNFINISHED_SUFFIX
 from .table_streams import TABLE_SUFFIXES, Row, Rows, open_tables, stored_schema
 from .texts import as_texts
 
@@ -102,7 +103,9 @@ def _files(folder: Path) -> list[str]:
     files: list[str] = []
     closed: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=closed.append):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and not name.endswith(".partial"))
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and not name.endswith(UNFINISHED_SUFFIX)
+        )
         files += [os.path.join(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))]
     if closed:
         raise closed[0]

@@ -55,16 +55,24 @@ def _values(table: datasets.Dataset, column: str) -> pa.ChunkedArray | pa.Array:
     return values
 
 
+def load_hub_dataset(source: str, split: str) -> datasets.Dataset:
+    """`source` is a Hub id, with ":CONFIG" after it where the dataset has several, or a dataset's folder."""
+    path = Path(source)
+    if (
+        path.suffix.lower() in (*_FILE_TYPES, ".xlsx") or path.is_absolute() or source[:1] == "."
+    ) and not path.exists():
+        raise InputError(f"There is no file {source}.")
+    try:
+        return datasets.load_dataset(*([source] if path.exists() else source.split(":", 1)), split=split)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{source} is not a file, and it did not load as a dataset: {error}") from error
+
+
 def _load(source: str, required: Sequence[str], split: str) -> datasets.Dataset:
     path = Path(source)
     file_type = _FILE_TYPES.get(path.suffix.lower())
     if not path.is_file():
-        if (file_type or path.is_absolute()) and not path.exists():
-            raise InputError(f"There is no file {source}.")
-        try:
-            return datasets.load_dataset(source, split=split)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{source} is not a file, and it did not load as a dataset: {error}") from error
+        return load_hub_dataset(source, split)
     if file_type is None:
         raise InputError(f"{source} is not a kind of file that can be read. Save it as .csv, .jsonl or .parquet.")
     if not path.stat().st_size:

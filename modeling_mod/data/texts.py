@@ -5,7 +5,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import yaml
 from charset_normalizer import from_bytes
 
 from ..errors import InputError
@@ -58,6 +60,13 @@ def _checked(text: str, name: str) -> str:
 
 def _not_text(name: str) -> InputError:
     return InputError(f"{name} is not a text file in a known encoding. Save it as plain text, in UTF-8.")
+
+
+def parse_yaml(text: str, name: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{name} is not valid YAML: {error}") from error
 
 
 def as_texts(texts: object) -> list[str]:

@@ -15,7 +15,8 @@ _MIN_ENGLISH_PROBABILITY = 0.02
 _MAX_CODE_SHARE = 0.15
 _CODE_MARK = re.compile(r"[{}=_\[\]<>]|\w\(|[a-z]\.[a-z]{2}|\);")
 _STATEMENT = re.compile(
-    r"^[})\]]+[;,]?$|[{\[(]$|\);$|^[\w.\[\]]+ ?[-+*/|]?= ?\S|^[\w.]+\(.*\)$|^(?:import|return|from \S+ import) [\w.]+;?$"
+    r"^[})\]]+[;,]?$|[{\[(]$|\);$|^[\w.\[\]]+ ?[-+*/|]?= ?\S|^[\w.]+\(.*\)$"
+    r"|^(?:import|return|from \S+ import) [\w.]+;?$"
     r"|^(?:def|class|if|elif|for|while) .*[()=_\[].*:$|^(?:else:|try:|fi|done|esac)$|^#(?:include|define|if|endif|!)"
 )
 _MIN_STATEMENTS, _MAX_STATEMENT_SHARE, _LONGEST_CODE_LINE = 3, 0.3, 200
@@ -27,11 +28,10 @@ def _language_identifier() -> LanguageIdentifier:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
-def _is_english(text: str) -> bool:
-    """Names, quotations and learners' spelling lower the odds of English, so only a clear case counts against it."""
+def language_probability(text: str, language: str) -> float:
     if len(text) > _LANGUAGE_SAMPLE:
         text = " ".join(text[start : start + _LANGUAGE_SAMPLE // 10] for start in range(0, len(text), len(text) // 10))
-    return bool(dict(_language_identifier().rank(text))["en"] >= _MIN_ENGLISH_PROBABILITY)
+    return float(dict(_language_identifier().rank(text))[language])
 
 
 def _is_code(text: str, pieces: list[str]) -> bool:
@@ -51,13 +51,16 @@ def reason_to_abstain(text: str, normalized: str) -> str | None:
     is_short = len(pieces) < MIN_WORDS
     if not words or (is_short and sum(map(len, words)) < _MIN_LETTERS_FOR_LANGUAGE):
         return "too_short"
-    triples = set(zip(words, words[1:], words[2:], strict=False))
-    repeats = len(triples) < min(MIN_WORDS, len(words) // 2)
-    if not is_short and (repeats or len(set(words)) < _MIN_DIFFERENT_WORDS):
+    if not is_short and len(set(words)) < _MIN_DIFFERENT_WORDS:
         return "degenerate"
     if not is_short and _is_code(text, pieces):
         return "code"
     # Before the count of words, because some scripts put no spaces between them.
-    if not _is_english(normalized):
+    # Names, quotations and learners' spelling lower the odds of English, so only a clear case counts against it.
+    if language_probability(normalized, "en") < _MIN_ENGLISH_PROBABILITY:
         return "not_english"
-    return "too_short" if is_short else None
+    if is_short:
+        return "too_short"
+    # Repeating a sentence does not make a text long enough.
+    triples = set(zip(words, words[1:], words[2:], strict=False))
+    return "degenerate" if len(triples) < min(MIN_WORDS, len(words) // 2) else None

@@ -4,14 +4,15 @@ import itertools
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
+from ..data.outputs import replacing
 from ..errors import InputError
 from ..runtimes.scorer import TokenScorer
 from ..runtimes.windows import read_texts
@@ -51,6 +52,7 @@ class Calibration:
         evidence, tokens, texts: For each reading, of a whole text or of its start: the evidence for each machine
             class, the length, and the text's number.
         false_positive_rate: The rate to use where none is asked for.
+        added: By the number of an expert that was added later, the readings of its own corpus.
     """
 
     fingerprint: str
@@ -59,6 +61,7 @@ class Calibration:
     tokens: NDArray[np.int64]
     texts: NDArray[np.int64]
     false_positive_rate: float = DEFAULT_FALSE_POSITIVE_RATE
+    added: dict[int, "Calibration"] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, scorer: TokenScorer, texts: Sequence[str], human: int, false_positive_rate: float) -> Self:
@@ -89,12 +92,25 @@ class Calibration:
     def supports(self, rate: float) -> bool:
         return self.text_count >= texts_needed(rate, self.evidence.shape[1])
 
+    def with_expert(self, index: int, own: "Calibration") -> "Calibration":
+        """Texts that do not reach the new expert score as they did, so these readings still hold for them."""
+        return replace(self, fingerprint=own.fingerprint, added=self.added | {index: own})
+
     def thresholds(self, rate: float) -> Thresholds:
         check_support(rate, self.evidence.shape[1], self.text_count)
-        fewest = texts_needed(rate, self.evidence.shape[1])
-        edges = itertools.pairwise([0, *BAND_STARTS[1:], math.inf])
-        bands = [self._band_evidence(start, end, fewest) for start, end in edges]
-        return Thresholds(self.human, np.array([_limits(own, rate) for own in bands]), np.array([*map(_tails, bands)]))
+        bands = self._bands(rate)
+        limits, tails = np.array([_limits(own, rate) for own in bands]), np.array([*map(_tails, bands)])
+        added = {index: own._extrapolated_limits(rate, tails) for index, own in self.added.items()}
+        return Thresholds(self.human, limits, tails, added)
+
+    def _extrapolated_limits(self, rate: float, tails: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For the lowest rate that the texts support, and from there along the tails of the larger calibration."""
+        lowest = max(rate, self.evidence.shape[1] / self.text_count)
+        return np.asarray([_limits(own, lowest) for own in self._bands(lowest)] + tails * math.log(lowest / rate))
+
+    def _bands(self, rate: float) -> list[NDArray[np.float64]]:
+        fewest, edges = texts_needed(rate, self.evidence.shape[1]), [0, *BAND_STARTS[1:], math.inf]
+        return [self._band_evidence(start, end, fewest) for start, end in itertools.pairwise(edges)]
 
     def _band_evidence(self, start: float, end: float, fewest: int) -> NDArray[np.float64]:
         """One reading of each text that has one in the band and, while they are too few, the nearest in length."""
@@ -103,10 +119,21 @@ class Calibration:
         nearest = order[np.sort(np.unique(self.texts[order], return_index=True)[1])]
         return self.evidence[nearest[: max(fewest, np.count_nonzero(distance[nearest] == 0))]]
 
-    def save(self, folder: Path) -> None:
+    def _to_dict(self) -> dict[str, Any]:
         content = {name: own.tolist() if isinstance(own, np.ndarray) else own for name, own in vars(self).items()}
-        text = json.dumps({"format_version": CALIBRATION_FORMAT, **content}, separators=(",", ":"))
-        (folder / CALIBRATION_FILE).write_text(text + "\n", encoding="utf-8")
+        return content | {"added": {index: own._to_dict() for index, own in self.added.items()}}
+
+    @classmethod
+    def _from_dict(cls, content: dict[str, Any]) -> Self:
+        odds, tokens, texts = (np.array(content[name]) for name in ("evidence", "tokens", "texts"))
+        added = {int(index): Calibration._from_dict(own) for index, own in content["added"].items()}
+        return cls(content["fingerprint"], content["human"], odds, tokens, texts, content["false_positive_rate"], added)
+
+    def save(self, folder: Path) -> None:
+        with replacing(folder / CALIBRATION_FILE) as file:
+            print(
+                json.dumps({"format_version": CALIBRATION_FORMAT, **self._to_dict()}, separators=(",", ":")), file=file
+            )
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -114,13 +141,10 @@ class Calibration:
             content = json.loads(path.read_bytes())
             if (version := content["format_version"]) == 1:
                 # It read each text once, whole.
-                content["texts"] = range(len(content["tokens"]))
+                content |= {"texts": range(len(content["tokens"])), "added": {}}
                 content["false_positive_rate"] = DEFAULT_FALSE_POSITIVE_RATE
             if version <= CALIBRATION_FORMAT:
-                odds, tokens, texts = (np.array(content[name]) for name in ("evidence", "tokens", "texts"))
-                return cls(
-                    content["fingerprint"], content["human"], odds, tokens, texts, content["false_positive_rate"]
-                )
+                return cls._from_dict(content)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged ({error!r}). Restore it, or remove it and calibrate again.") from error
         raise InputError(f"{path} has format {version}, and this roberta-mod reads {CALIBRATION_FORMAT}. Upgrade it.")

@@ -40,6 +40,10 @@ def find_file(source: str, name: str, **hub_options: Any) -> Path | None:
     return None if path is None else Path(path)
 
 
+def is_deltas_only(source: str) -> bool:
+    return bool(PreTrainedConfig.get_config_dict(source)[0].get("deltas_only"))
+
+
 def load_checkpoint(source: str, **hub_options: Any) -> tuple[Model, PreTrainedTokenizerFast]:
     model: Model
     if PreTrainedConfig.get_config_dict(source, **hub_options)[0].get("model_type") == HYBRID_TYPE:

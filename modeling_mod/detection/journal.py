@@ -3,7 +3,6 @@
 Any process can do any chunk, so a job resumes under any number of them. The folder holds none of the texts.
 """
 
-import contextlib
 import hashlib
 import json
 import logging
@@ -13,7 +12,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from ..data.outputs import hold_folder, replacing
+from ..data.outputs import replacing, unfinished_folder
 from ..errors import InputError
 from .jobs import Job, Outcome
 from .results import Detection
@@ -28,7 +27,7 @@ _SETTINGS_FILE = "job.json"
 class Journal:
     def __init__(self, job: Job, output: Path, text_column: str) -> None:
         self.job, self.text_column = job, text_column
-        self.folder = output.with_name(f"{output.name}.partial")
+        self.folder = unfinished_folder(output)
 
     def _identity(self) -> dict[str, Any]:
         detector = self.job.detector
@@ -54,16 +53,6 @@ class Journal:
 
     def _chunk_file(self, number: int) -> Path:
         return self.folder / f"chunk-{number}.json"
-
-    @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
-        """Against other jobs. A folder that is empty afterwards is removed."""
-        try:
-            with hold_folder(self.folder):
-                yield
-        finally:
-            with contextlib.suppress(OSError):
-                self.folder.rmdir()
 
     def begin(self, overwrite: bool) -> None:
         """The same job resumes, even under `overwrite`. Another's results are discarded only under it."""

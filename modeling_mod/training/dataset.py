@@ -1,6 +1,7 @@
 """The user's table, checked and divided: rows to train on, to validate on and to set thresholds with."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,10 @@ from ..data.sampling import first_of_each_class, stratum_weights
 from ..data.splits import document_ids, hold_out
 from ..data.tables import read_table
 from ..errors import InputError
+from ..evaluation.audit import AUDITED_COLUMNS, audit
 from .settings import Settings
+
+logger = logging.getLogger(__name__)
 
 _MOST_EXPERTS = 64
 _VALIDATION_SHARE = 0.1
@@ -42,10 +46,7 @@ def within_trial(settings: Settings, rows: int, fewest: int = 64) -> int:
 def prepare_data(settings: Settings) -> TrainingData:
     if settings.method == "mpu" and human_index(settings.labels) is None:
         raise InputError("The method mpu needs a class named 'human'. Name one with --labels and label_map.")
-    needed = [name for name in (settings.expert_column, settings.balance_column) if name]
-    if settings.group_column != Settings.model_fields["group_column"].default:
-        needed.append(settings.group_column)
-    corpus = _read(settings, settings.data, settings.split, needed)
+    corpus = read_corpus(settings)
     for label in _absent(corpus.labels, settings):
         present = " ".join(settings.labels[index] for index in np.unique(corpus.labels))
         raise InputError(
@@ -63,7 +64,7 @@ def prepare_data(settings: Settings) -> TrainingData:
 
     each = -(-within_trial(settings, settings.validation_rows) // len(settings.labels))
     if settings.validation_data:
-        validation = _read(settings, settings.validation_data, settings.validation_split, [])
+        validation = read_corpus(settings, is_validation=True)
     else:
         held = np.zeros(len(corpus), dtype=bool)
         for index in range(len(settings.labels)):
@@ -88,12 +89,10 @@ def prepare_data(settings: Settings) -> TrainingData:
     train_experts = _assign(train, settings, names, owners, random)
     if settings.method in ("mod", "avg"):
         _check_corpora(train, train_experts, names, settings)
-    weights = np.ones(len(train))
-    if settings.balance_column:
-        weights = stratum_weights(train.labels, train.columns[settings.balance_column], settings.balance_strength)
+    warn_of_shortcuts(settings, train, validation)
     return TrainingData(
         train,
-        weights,
+        sampling_weights(settings, train),
         train_experts,
         validation,
         _assign(validation, settings, names, owners, random),
@@ -103,15 +102,43 @@ def prepare_data(settings: Settings) -> TrainingData:
     )
 
 
-def _read(settings: Settings, source: str, split: str, needed: list[str]) -> Corpus:
+def read_corpus(settings: Settings, *, is_validation: bool = False) -> Corpus:
+    source, split, needed = settings.data, settings.split, [settings.expert_column, settings.balance_column]
+    if settings.group_column != Settings.model_fields["group_column"].default:
+        needed.append(settings.group_column)
+    if is_validation:
+        source, split, needed = str(settings.validation_data), settings.validation_split, []
+    required = [settings.text_column, settings.label_column, *filter(None, needed)]
     optional = [name for name in (settings.group_column, settings.expert_column) if name]
-    table = read_table(source, [settings.text_column, settings.label_column, *needed], optional, split)
+    table = read_table(source, required, [*optional, *AUDITED_COLUMNS], split)
     try:
-        return Corpus.from_table(
+        corpus = Corpus.from_table(
             table, settings.labels, settings.text_column, settings.label_column, settings.label_map
         )
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
+    return replace(corpus, unused=frozenset(AUDITED_COLUMNS) - {*required, *optional})
+
+
+def sampling_weights(settings: Settings, train: Corpus) -> NDArray[np.float64]:
+    if not settings.balance_column:
+        return np.ones(len(train))
+    return stratum_weights(train.labels, train.columns[settings.balance_column], settings.balance_strength)
+
+
+def warn_of_shortcuts(settings: Settings, train: Corpus, validation: Corpus) -> None:
+    if not settings.audit:
+        return
+    parts = {"train": train, "validation": validation}
+    columns: dict[str, list[str]] = {
+        "text": [*train.texts, *validation.texts],
+        "label": [settings.labels[label] for part in parts.values() for label in part.labels],
+        "split": [name for name, part in parts.items() for _ in range(len(part))],
+    }
+    for name, column in ({name: name for name in AUDITED_COLUMNS} | {"group": settings.group_column}).items():
+        columns[name] = [value for part in parts.values() for value in part.columns.get(column, [""] * len(part))]
+    for warning in audit(columns).warnings():
+        logger.warning("Shortcut in the data: %s", warning)
 
 
 def _absent(labels: NDArray[np.int64], settings: Settings) -> list[str]:

@@ -94,7 +94,7 @@ class TrainingLoop:
         total = 0.0
         for batch in batches:
             labels = torch.from_numpy(batch.labels).to(accelerator.device)
-            expert_ids = None if stage.is_routed else torch.full_like(labels, batch.corpus)
+            expert_ids = None if stage.is_routed else torch.full_like(labels, stage.first_expert + batch.corpus)
             with contextlib.nullcontext() if batch is batches[-1] else accelerator.no_sync(wrapped):
                 inputs = model_inputs(self.encoder, batch.tokens, accelerator.device)
                 output = wrapped(**inputs, labels=labels, expert_ids=expert_ids)
@@ -122,7 +122,8 @@ class TrainingLoop:
         data, progress = self.data, self.state.progress
         length = min(self.encoder.window, self.encoder.text_tokens(self.settings.typical_tokens))
         tokens = [encoding.ids[:length] for encoding in self.encoder.encode(data.validation.texts.tolist())]
-        expert_ids = None if stage.is_routed else torch.from_numpy(data.validation_experts % len(stage.corpora))
+        experts = stage.first_expert + data.validation_experts % len(stage.corpora)
+        expert_ids = None if stage.is_routed else torch.from_numpy(experts)
         logits, selected = collect(
             self.accelerator, self.model, self.encoder, tokens, expert_ids, ["logits", "selected_experts"]
         )
@@ -158,7 +159,7 @@ class TrainingLoop:
 
     def _warm_start(self, stage: Stage) -> None:
         model, data, settings = self.model, self.data, self.settings
-        if not settings.start_rows:
+        if not settings.start_rows or settings.add_expert:
             return
         if self.state.progress.stage == 0 and model.config.head == "mean" and not settings.detectors:
             logger.info("Fitting the heads to the pretrained features.")

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 REPORT_FILE = "training.json"
 REPORT_FORMAT = 1
 
-_MAY_BE_PATHS = ("base_model", "detectors", "roberta_member")
+_MAY_BE_PATHS = ("base_model", "detectors", "roberta_member", "start_from")
 
 
 def write_checkpoint(
@@ -48,6 +48,16 @@ def write_checkpoint(
             f"{DEFAULT_FALSE_POSITIVE_RATE:.0%}",
         )
     detector.save_pretrained(folder, deltas_only=settings.deltas_only)
+    write_report(folder, data, settings, history)
+
+
+def write_report(
+    folder: Path,
+    data: TrainingData,
+    settings: Settings,
+    history: list[dict[str, Any]],
+    more: dict[str, Any] | None = None,
+) -> None:
     report = {
         "format_version": REPORT_FORMAT,
         "settings": {name: value for name, value in settings.identity().items() if name not in _MAY_BE_PATHS},
@@ -57,5 +67,6 @@ def write_checkpoint(
             "calibration": len(data.calibration_texts),
         },
         "history": history,
+        **(more or {}),
     }
     (folder / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")

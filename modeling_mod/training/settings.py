@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -18,7 +17,7 @@ from pydantic import (
 
 from ..configuration_roberta_mod import DEFAULT_LABELS
 from ..data.labels import fold
-from ..data.texts import decode
+from ..data.texts import decode, parse_yaml
 from ..errors import InputError, suggest
 
 
@@ -94,6 +93,8 @@ class Settings(_Strict):
         default="FacebookAI/roberta-base", description="the pretrained RoBERTa: a Hub id or a folder"
     )
     base_revision: str | None = Field(default=None, description="its revision on the Hub")
+    start_from: str | None = Field(default=None, description="a checkpoint to add an expert to")
+    add_expert: str | None = Field(default=None, min_length=1, description="the name of the expert for this data")
     detectors: dict[str, str] = {}
     model: ModelSettings = ModelSettings()
 
@@ -130,6 +131,7 @@ class Settings(_Strict):
     calibration_rows: NonNegativeInt = Field(default=3000, description="human rows to set aside for thresholds")
     save_every: PositiveInt = Field(default=50, description="steps between the states that a killed run resumes from")
     deltas_only: bool = Field(default=False, description="save only what was trained, and the name of the base")
+    audit: bool = Field(default=True, description="warn of shortcuts in the data")
     log_with: list[str] = Field(default=[], description="Accelerate's trackers, such as tensorboard")
 
     @property
@@ -148,15 +150,8 @@ class Settings(_Strict):
 
     def identity(self) -> dict[str, Any]:
         """The settings that shape the result. The data counts by its content, not its path."""
-        ignored = {"data", "validation_data", "output", "overwrite", "save_every", "deltas_only", "log_with"}
+        ignored = {"data", "validation_data", "output", "overwrite", "save_every", "deltas_only", "audit", "log_with"}
         return self.model_dump(mode="json", exclude=ignored)
-
-
-def parse_yaml(text: str, name: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"{name} is not valid YAML: {error}") from error
 
 
 def load_settings(recipe: str | None, overrides: Mapping[str, Any]) -> Settings:
@@ -177,9 +172,22 @@ def load_settings(recipe: str | None, overrides: Mapping[str, Any]) -> Settings:
     except ValidationError as error:
         raise InputError("\n".join(map(_explain, error.errors()))) from error
     _check_hybrid(settings)
+    _check_adaptation(settings)
     if settings.class_shares and set(map(fold, settings.class_shares)) != set(map(fold, settings.labels)):
         raise InputError(f"class_shares must give a share to each label: {', '.join(settings.labels)}.")
     return settings
+
+
+def _check_adaptation(settings: Settings) -> None:
+    if bool(settings.start_from) != bool(settings.add_expert):
+        raise InputError(
+            "--from CHECKPOINT and --add-expert NAME go together. For the bundled one, --from roberta-mod."
+        )
+    fixed = {"base_model", "base_revision", "detectors", "expert_column", "expert_corpora", "labels", "method", "model"}
+    if settings.add_expert and (given := sorted(settings.model_fields_set & {*fixed, "joint", "warmup"})):
+        raise InputError(f"With --add-expert the checkpoint has the say on {' and '.join(given)}. Leave that out.")
+    if settings.add_expert and not (settings.start_rows and settings.calibration_rows):
+        raise InputError("--add-expert needs start_rows for the gate and calibration_rows for the thresholds.")
 
 
 def _check_hybrid(settings: Settings) -> None:

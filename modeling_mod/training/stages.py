@@ -20,7 +20,7 @@ _RATE_AFTER_WARMUP = 0.25
 class Stage:
     """
     A step takes one batch from each of `corpora`. In the joint stage the gate routes it. In the others
-    corpus m goes to expert m, so a warm-up, with one corpus, trains the first expert for all to copy.
+    corpus m goes to expert `first_expert` + m, so a warm-up, with one corpus, trains the first for all to copy.
     """
 
     name: str
@@ -28,6 +28,7 @@ class Stage:
     learning_rate: float
     corpora: list[Rows]
     trains_shared: bool
+    first_expert: int = 0
 
     @property
     def is_routed(self) -> bool:

@@ -30,11 +30,16 @@ def fit_temperature(
     encoder: TextEncoder,
     rows: Corpus,
     settings: Settings,
+    expert: int | None = None,
 ) -> None:
-    """One scale, and a bias for each class, by maximum likelihood on rows that were not trained on."""
+    """One scale, and a bias for each class, by maximum likelihood on rows that were not trained on.
+
+    With `expert`, for that one alone.
+    """
     length = min(encoder.window, encoder.text_tokens(settings.max_tokens))
     tokens = [encoding.ids[:length] for encoding in encoder.encode(rows.texts.tolist())]
-    logits, gates = collect(accelerator, model, encoder, tokens, None, ["logits", "routing_weights"])
+    expert_ids = None if expert is None else torch.full((len(rows),), expert)
+    logits, gates = collect(accelerator, model, encoder, tokens, expert_ids, ["logits", "routing_weights"])
     labels, weights = torch.from_numpy(rows.labels), torch.from_numpy(row_weights(rows.labels, settings))
     # The logarithm of the scale, then the biases.
     values = torch.zeros(1 + logits.shape[1], requires_grad=True)
@@ -52,7 +57,7 @@ def fit_temperature(
     solver.step(objective)
     fitted = broadcast(values.detach().to(accelerator.device))
     with torch.no_grad():
-        for head in model.heads:
+        for head in model.heads if expert is None else [model.heads[expert]]:
             output = getattr(head, "out_proj", head)
             output.weight.mul_(fitted[0].exp())
             output.bias.mul_(fitted[0].exp()).add_(fitted[1:])

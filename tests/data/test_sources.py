@@ -9,9 +9,9 @@ import docx
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from documents import write_docx, write_pdf, write_xlsx
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from documents import write_docx, write_pdf, write_xlsx
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image as Picture

@@ -106,5 +106,6 @@ def test_the_ray_example(trained, table, expected, tmp_path):
         trained,
         cwd=tmp_path,
         ONEDNN_MAX_CPU_ISA="AVX2",
+        RAY_worker_niceness="0",
     )
     check(pq.read_table(tmp_path / "out").sort_by("id"), expected)

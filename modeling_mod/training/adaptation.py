@@ -1,0 +1,162 @@
+"""Adding an expert for a new corpus to a checkpoint, without the corpus that it was trained on."""
+
+import contextlib
+import logging
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from accelerate import Accelerator
+
+from ..data.corpus import Corpus
+from ..data.labels import fold, human_index
+from ..data.sampling import first_of_each_class
+from ..data.splits import document_ids, hold_out
+from ..detection.checkpoints import is_deltas_only, locate
+from ..detection.detector import Detector
+from ..errors import InputError
+from ..evaluation.metrics import mean_average_precision
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
+from ..runtimes.encoding import TextEncoder
+from .dataset import TrainingData, read_corpus, sampling_weights, warn_of_shortcuts
+from .new_expert import fit_last_row, with_new_expert
+from .publish import write_report
+from .session import trained_through
+from .settings import Settings
+from .stages import Stage
+from .temperature import fit_temperature
+from .warm_start import sample_features
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE = 0.25
+_FEWEST_HELD_OUT = 5
+_EPOCHS, _MOST_STEPS = 5, 2000
+_RATES = {"lora": 6e-4, "full": 2e-5}
+
+
+def add_expert(settings: Settings, accelerator: Accelerator) -> RobertaMoDForSequenceClassification:
+    """The shared layers, the other experts and their rows of the gate stay as they are."""
+    source, folder = locate(settings.start_from), Path(settings.output)
+    if folder.exists() and Path(source).exists() and folder.samefile(source):
+        raise InputError(f"{folder} is the checkpoint to start from. Give another --output.")
+    with accelerator.local_main_process_first():
+        before = Detector.from_pretrained(source, device=accelerator.device)
+    old, name = _check_model(before, settings), str(settings.add_expert)
+    # The held-out rows set thresholds and give the figures, so they choose no step.
+    settings = settings.model_copy(update={"labels": list(before.labels), "validations": 1})
+    data = _prepare_data(settings, [*before.expert_names, name])
+    encoder = TextEncoder(before.tokenizer, old.config.max_tokens)
+
+    logger.info("Fitting the gate to the new corpus.")
+    _, features = sample_features(accelerator, old.to(accelerator.device), data, encoder, settings, "gate_features")
+    nearest = int(old.roberta.gate(features.to(accelerator.device)).softmax(dim=1).mean(dim=0).argmax())
+    model, index = with_new_expert(old, name, nearest), old.config.num_experts
+    fit_last_row(model.roberta.gate, features, settings.seed)
+
+    stage = _stage(settings, data, model.config.expert_kind, index, accelerator.num_processes)
+    origin = {"base_weights": before.scorer.fingerprint}
+    with trained_through([stage], accelerator, model, encoder, data, settings, origin) as history:
+        if settings.fit_temperature:
+            fit_temperature(accelerator, model, encoder, data.validation, settings, index)
+        accelerator.end_training()
+        if accelerator.is_main_process:
+            after = _recalibrated(model, before, data, index)
+            figures = {"before": _figures(before, data.validation), "after": _figures(after, data.validation)}
+            logger.info("On %d held-out rows, before and after:", len(data.validation))
+            for key, value in figures["before"].items():
+                logger.info("  %-22s %5.1f -> %5.1f", key, 100 * value, 100 * figures["after"].get(key, math.nan))
+            after.save_pretrained(folder, deltas_only=settings.deltas_only or is_deltas_only(source))
+            write_report(folder, data, settings, history, figures)
+    return model
+
+
+def _check_model(detector: Detector, settings: Settings) -> RobertaMoDForSequenceClassification:
+    model = detector.model
+    if not isinstance(model, RobertaMoDForSequenceClassification) or not model.roberta.gate.center.any():
+        raise InputError(
+            f"{settings.start_from} has no fitted gate. Give a mixture trained with the method mod or moe."
+        )
+    if fold(settings.add_expert) in map(fold, detector.expert_names):
+        raise InputError(f"{settings.start_from} has an expert {settings.add_expert!r} already. Give another name.")
+    if settings.deltas_only and model.config.expert_kind != "lora":
+        raise InputError("deltas_only needs LoRA experts, since full ones change every weight. Leave it out.")
+    return model
+
+
+def _prepare_data(settings: Settings, expert_names: list[str]) -> TrainingData:
+    """One set of documents is held out: its human rows for the thresholds, and all for the figures."""
+    corpus, random = read_corpus(settings), np.random.default_rng(settings.seed)
+    human, each = human_index(settings.labels), -(-settings.validation_rows // len(settings.labels))
+    if settings.validation_data:
+        train, held = corpus, read_corpus(settings, is_validation=True)
+    else:
+        documents, aside = document_ids(corpus, settings.group_column), np.zeros(len(corpus), dtype=bool)
+        for label in np.unique(corpus.labels):
+            own = corpus.labels == label
+            count = min(int(own.sum() * _HELD_OUT_SHARE), max(each, settings.calibration_rows * (label == human)))
+            aside |= hold_out(documents, own & ~aside, count - (own & aside).sum(), random)
+        train, held = corpus.take(~aside), corpus.take(aside)
+    for part in (train, held):
+        if min((part.labels == human).sum(), (part.labels != human).sum()) < _FEWEST_HELD_OUT:
+            raise InputError(
+                f"{settings.data} has too few human or machine rows, or too few groups: a quarter is held out, "
+                f"and it needs {_FEWEST_HELD_OUT} of each."
+            )
+    if absent := [label for index, label in enumerate(settings.labels) if index not in train.labels]:
+        logger.warning("No row is %s, so the new expert will unlearn that for texts like these.", " or ".join(absent))
+    warn_of_shortcuts(settings, train, held)
+    held = held.take(random.permutation(len(held)))
+    validation = held.take(first_of_each_class(held.labels, each))
+    return TrainingData(
+        train,
+        sampling_weights(settings, train),
+        np.zeros(len(train), dtype=np.int64),
+        validation,
+        np.zeros(len(validation), dtype=np.int64),
+        held.texts[held.labels == human][: settings.calibration_rows].tolist(),
+        expert_names,
+        corpus.fingerprint() + held.fingerprint(),
+    )
+
+
+def _stage(settings: Settings, data: TrainingData, expert_kind: str, index: int, processes: int) -> Stage:
+    own, rows_per_step = settings.experts, settings.batch_size * settings.gradient_accumulation * processes
+    steps = own.steps or math.ceil((own.epochs or _EPOCHS) * len(data.train) / rows_per_step)
+    steps = min(steps, settings.max_steps or steps, steps if own.steps or own.epochs else _MOST_STEPS)
+    rate = own.learning_rate or settings.learning_rate or _RATES[expert_kind]
+    return Stage("experts", steps, rate, [np.arange(len(data.train))], trains_shared=False, first_expert=index)
+
+
+def _recalibrated(
+    model: RobertaMoDForSequenceClassification, before: Detector, data: TrainingData, index: int
+) -> Detector:
+    after = Detector(model, before.tokenizer, device=before.device)
+    if data.calibration_texts:
+        logger.info("Fitting thresholds on %d human texts.", len(data.calibration_texts))
+        with contextlib.suppress(InputError):
+            after.calibrate(data.calibration_texts)
+    if before.calibration is None or after.calibration is None:
+        calibration = after.calibration
+    else:
+        calibration = before.calibration.with_expert(index, after.calibration)
+    after = Detector(model, before.tokenizer, calibration, device=before.device)
+    if after.thresholds is None:
+        logger.warning("The checkpoint flags nothing until roberta-mod calibrate has enough human texts.")
+    elif calibration and not calibration.added.get(index, calibration).supports(after.false_positive_rate):
+        logger.warning(
+            "So few human texts cannot show the false-positive rate, so the new expert's thresholds are extrapolated "
+            "from them. To measure them, run roberta-mod calibrate on more."
+        )
+    return after
+
+
+def _figures(detector: Detector, rows: Corpus) -> dict[str, Any]:
+    """The human rows set the thresholds, so how many of them are flagged would say nothing."""
+    scores = detector.score(rows.texts)
+    figures = {"mAP": mean_average_precision(rows.labels, scores.probabilities)}
+    for index in np.unique(rows.labels) if scores.flagged is not None else ():
+        if index != human_index(detector.labels):
+            figures[f"{detector.labels[index]} flagged"] = float(np.mean(scores.flagged, where=rows.labels == index))
+    return figures

@@ -1,0 +1,62 @@
+"""One more expert in a trained mixture, and the gate's row for it."""
+
+import copy
+
+import torch
+from accelerate.utils import broadcast
+
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification, StandardizedLinear
+
+_STAND_INS = 20_000
+# The L2 penalty times the number of rows.
+_PRIOR = 1.0
+
+
+def with_new_expert(
+    model: RobertaMoDForSequenceClassification, name: str, like: int
+) -> RobertaMoDForSequenceClassification:
+    """A mixture whose last expert is a copy of the expert `like`."""
+    config, state = copy.deepcopy(model.config), model.state_dict()
+    config.expert_names, config.num_experts = [*config.expert_names, name], config.num_experts + 1
+    for stack in ("roberta.experts", "heads"):
+        own = {key.removeprefix(f"{stack}.{like}."): key for key in state if key.startswith(f"{stack}.{like}.")}
+        state |= {f"{stack}.{config.num_experts - 1}.{rest}": state[key] for rest, key in own.items()}
+    for key in ("roberta.gate.weight", "roberta.gate.bias"):
+        state[key] = torch.cat([state[key], state[key][like, None]])
+    extended = RobertaMoDForSequenceClassification(config)
+    extended.load_state_dict(state)
+    extended.freeze_backbone()
+    return extended.eval()
+
+
+def stand_ins(own: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
+    """Standardised features like those of the corpus that the gate was trained on, of which it keeps no row.
+
+    It does keep their mean and spread. They are taken to vary together as the new corpus's features do.
+    """
+    centred = own - own.mean(dim=0)
+    mixes = torch.randn(_STAND_INS, len(own), generator=generator) @ centred
+    return mixes / mixes.std(dim=0).clamp(min=1e-6)
+
+
+def fit_last_row(gate: StandardizedLinear, features: torch.Tensor, seed: int) -> None:
+    """So that the last expert takes texts with such features, and leaves others to the rows that were there."""
+    weight, bias = gate.weight.detach().cpu(), gate.bias.detach().cpu()
+    own = (features - gate.center.cpu()) / gate.scale.cpu()
+    others = stand_ins(own, torch.Generator().manual_seed(seed))
+    row = torch.zeros(own.shape[1] + 1, requires_grad=True)
+    rivals = [(rows @ weight[:-1].T + bias[:-1]).logsumexp(dim=1) for rows in (own, others)]
+    solver = torch.optim.LBFGS([row], max_iter=100, line_search_fn="strong_wolfe")
+
+    def objective() -> torch.Tensor:
+        solver.zero_grad()
+        leads = [rows @ row[:-1] + row[-1] - rival for rows, rival in zip((own, others), rivals, strict=True)]
+        loss = torch.nn.functional.softplus(-leads[0]).mean() + torch.nn.functional.softplus(leads[1]).mean()
+        loss = loss + _PRIOR / len(own) * row[:-1].square().sum()
+        loss.backward()
+        return loss
+
+    solver.step(objective)
+    fitted = broadcast(row.detach().to(gate.weight.device))
+    with torch.no_grad():
+        gate.weight[-1], gate.bias[-1] = fitted[:-1], fitted[-1]
