@@ -29,8 +29,8 @@ def contenders(model: str) -> dict[str, Run]:
     runs["pipeline, batch 8"] = partial(pipeline("text-classification", model=model, device="cpu"), batch_size=8)
     for precision in ("auto", "int8") if has_int8(torch.device("cpu")) else ("auto",):
         detector = Detector.from_pretrained(model, device="cpu", precision=precision)
-        runs[f"Detector.predict_proba, {detector.scorer.precision}"] = detector.predict_proba
-        runs[f"Detector.detect, {detector.scorer.precision}"] = detector.detect
+        runs[f"Detector.predict_proba, {precision}"] = detector.predict_proba
+        runs[f"Detector.detect, {precision}"] = detector.detect
     return runs
 
 

@@ -55,7 +55,7 @@ def corpus(tmp_path_factory):
 def make_settings(base, corpus, tmp_path):
     def make(**overrides):
         values = {"data": corpus, "output": str(tmp_path / "out"), "base_model": base, "expert_column": "domain"}
-        return load_settings(None, values | {"max_steps": 3, "precision": "fp32"} | overrides)
+        return load_settings(None, values | {"max_steps": 3, "precision": "fp32", "audit": False} | overrides)
 
     return make
 

@@ -63,7 +63,9 @@ def test_the_wheel_carries_a_checkpoint_that_loads_without_the_package(bundled, 
     np.testing.assert_allclose(probabilities, bundled.predict_proba(EXAMPLES.values()), atol=1e-4)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/detecting.md", "docs/jobs.md", "docs/model.md", "docs/evaluating.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/detecting.md", "docs/jobs.md", "docs/model.md", "docs/evaluating.md"]
+)
 def test_the_python_examples_in_the_docs_run(page, monkeypatch, capsys):
     """Blocks marked `py` need the reader's own data."""
     monkeypatch.chdir(ROOT)

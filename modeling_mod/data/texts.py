@@ -31,8 +31,8 @@ def read_lines(path: Path) -> Iterator[str]:
         # Without zero bytes it is not UTF-16 or UTF-32, and only lines beyond ASCII can tell the rest apart.
         if b"\0" not in sample:
             file.seek(0)
-            lines = iter(partial(file.readline, MAX_LINE), b"")
-            sample = b"".join(itertools.islice(itertools.filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
+            lines = iter(lambda: file.readline(MAX_LINE), b"")
+            sample = b"".join(itertools.islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
     with path.open(encoding=_encoding(sample, str(path)), newline="") as text:
         try:
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE), "")):

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,13 +16,15 @@ from ..data.outputs import replacing
 from ..errors import InputError
 from ..runtimes.scorer import TokenScorer
 from ..runtimes.windows import read_texts
-from .thresholds import BAND_STARTS, PASSAGE_SHARE, Thresholds, evidence
+from .thresholds import BAND_STARTS, Thresholds, evidence
 
 CALIBRATION_FILE = "calibration.json"
 CALIBRATION_FORMAT = 2
 DEFAULT_FALSE_POSITIVE_RATE = 0.01
 
 _TEXTS_AT_ONCE = 64
+# Of the rate, left for texts that are flagged only for a passage.
+_PASSAGE_SHARE = 0.1
 _TAIL_SHARE, _FEWEST_IN_A_TAIL = 0.05, 10
 
 
@@ -52,7 +54,7 @@ class Calibration:
         evidence, tokens, texts: For each reading, of a whole text or of its start: the evidence for each machine
             class, the length, and the text's number.
         false_positive_rate: The rate to use where none is asked for.
-        added: By the number of an expert that was added later, the readings of its own corpus.
+        added: For each expert that was added later, the readings of its own corpus. The rate holds for each.
     """
 
     fingerprint: str
@@ -61,7 +63,7 @@ class Calibration:
     tokens: NDArray[np.int64]
     texts: NDArray[np.int64]
     false_positive_rate: float = DEFAULT_FALSE_POSITIVE_RATE
-    added: dict[int, "Calibration"] = field(default_factory=dict)
+    added: tuple["Calibration", ...] = ()
 
     @classmethod
     def fit(cls, scorer: TokenScorer, texts: Sequence[str], human: int, false_positive_rate: float) -> Self:
@@ -92,16 +94,16 @@ class Calibration:
     def supports(self, rate: float) -> bool:
         return self.text_count >= texts_needed(rate, self.evidence.shape[1])
 
-    def with_expert(self, index: int, own: "Calibration") -> "Calibration":
-        """Texts that do not reach the new expert score as they did, so these readings still hold for them."""
-        return replace(self, fingerprint=own.fingerprint, added=self.added | {index: own})
+    def with_expert(self, own: "Calibration") -> "Calibration":
+        """Texts of the old kind hardly reach the new expert, so these readings still hold for them."""
+        return replace(self, fingerprint=own.fingerprint, added=(*self.added, own))
 
     def thresholds(self, rate: float) -> Thresholds:
         check_support(rate, self.evidence.shape[1], self.text_count)
         bands = self._bands(rate)
         limits, tails = np.array([_limits(own, rate) for own in bands]), np.array([*map(_tails, bands)])
-        added = {index: own._extrapolated_limits(rate, tails) for index, own in self.added.items()}
-        return Thresholds(self.human, limits, tails, added)
+        added = [own._extrapolated_limits(rate, tails) for own in self.added]
+        return Thresholds(self.human, np.max([limits, *added], axis=0), tails)
 
     def _extrapolated_limits(self, rate: float, tails: NDArray[np.float64]) -> NDArray[np.float64]:
         """For the lowest rate that the texts support, and from there along the tails of the larger calibration."""
@@ -121,12 +123,12 @@ class Calibration:
 
     def _to_dict(self) -> dict[str, Any]:
         content = {name: own.tolist() if isinstance(own, np.ndarray) else own for name, own in vars(self).items()}
-        return content | {"added": {index: own._to_dict() for index, own in self.added.items()}}
+        return content | {"added": [own._to_dict() for own in self.added]}
 
     @classmethod
     def _from_dict(cls, content: dict[str, Any]) -> Self:
         odds, tokens, texts = (np.array(content[name]) for name in ("evidence", "tokens", "texts"))
-        added = {int(index): Calibration._from_dict(own) for index, own in content["added"].items()}
+        added = tuple(map(Calibration._from_dict, content["added"]))
         return cls(content["fingerprint"], content["human"], odds, tokens, texts, content["false_positive_rate"], added)
 
     def save(self, folder: Path) -> None:
@@ -141,7 +143,7 @@ class Calibration:
             content = json.loads(path.read_bytes())
             if (version := content["format_version"]) == 1:
                 # It read each text once, whole.
-                content |= {"texts": range(len(content["tokens"])), "added": {}}
+                content |= {"texts": range(len(content["tokens"])), "added": []}
                 content["false_positive_rate"] = DEFAULT_FALSE_POSITIVE_RATE
             if version <= CALIBRATION_FORMAT:
                 return cls._from_dict(content)
@@ -158,7 +160,7 @@ def _limits(odds: NDArray[np.float64], rate: float) -> NDArray[np.float64]:
     """
     texts, classes = odds.shape
     # A new text is as likely to pass a limit as the text that set it, so each limit counts as one alarm.
-    allowed = max(math.floor((1 - PASSAGE_SHARE) * rate * texts + 1e-9) - classes, 0)
+    allowed = max(math.floor((1 - _PASSAGE_SHARE) * rate * texts + 1e-9) - classes, 0)
     order = np.argsort(-odds, axis=0, kind="stable")
     best_ranks = np.argsort(order, axis=0).min(axis=1)
     # Whatever the budget, a text that is most probably human is not flagged.

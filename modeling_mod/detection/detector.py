@@ -64,8 +64,8 @@ class Detector:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For other processes. The scorer is built anew there, since its packed weights cannot be pickled."""
-        options = {"false_positive_rate": self._asked_rate, "device": self.device, "precision": self.precision}
-        return partial(type(self), **options), (self.model, self.tokenizer, self.calibration)
+        build = partial(type(self), false_positive_rate=self._asked_rate, device=self.device, precision=self.precision)
+        return build, (self.model, self.tokenizer, self.calibration)
 
     @classmethod
     def from_pretrained(

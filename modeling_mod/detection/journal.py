@@ -74,8 +74,11 @@ class Journal:
         """Judge this process's chunks that have no results yet."""
         with tqdm(total=self.job.count, unit="text", disable=rank > 0 or None, delay=1, smoothing=0.1) as bar:
             for number, chunk in enumerate(self.job.chunks(self._settings()["chunk_characters"])):
-                is_own, path = number % processes == rank, self._chunk_file(number)
-                if is_own and not path.exists():
+                if (path := self._chunk_file(number)).exists():
+                    # Counted as progress, it would make the time left look short.
+                    bar.total -= len(chunk)
+                    continue
+                if number % processes == rank:
                     results = [own if isinstance(own, str) else own.to_dict() for own in self.job.judge(chunk)]
                     with replacing(path) as file:
                         json.dump(results, file)

@@ -45,9 +45,9 @@ class Judge:
 
     def verdict(self, reading: Reading) -> tuple[str | None, list[Span]]:
         """A text is flagged whole, or for a passage: then its label is the class with the most of the text."""
-        thresholds = self.thresholds and self.thresholds.for_routing(reading.expert_weights)
-        label = self._label(reading.probabilities, thresholds.text_limits(reading.tokens) if thresholds else None)
-        spans = self._spans(reading, thresholds, self.is_machine(label))
+        limits = self.thresholds.text_limits(reading.tokens) if self.thresholds else None
+        label = self._label(reading.probabilities, limits)
+        spans = self._spans(reading, self.is_machine(label))
         machines = {name: share for name, share in self._shares(spans).items() if share and self.is_machine(name)}
         if len(spans) < 2 or (self.is_machine(label) and not machines):
             spans = [Span(0, reading.layout.offsets[-1], label, self._named(reading.probabilities))]
@@ -61,9 +61,9 @@ class Judge:
         is_flagged = self.thresholds and limits is not None and self.thresholds.is_past(probabilities, limits)
         return self.labels[best] if best == self.human or is_flagged else UNCERTAIN
 
-    def _spans(self, reading: Reading, thresholds: Thresholds | None, is_flagged_whole: bool) -> list[Span]:
+    def _spans(self, reading: Reading, is_flagged_whole: bool) -> list[Span]:
         """Empty for a text of one passage. Neighbouring passages of one label make one span."""
-        starts, offsets = reading.layout.sentences, reading.layout.offsets
+        thresholds, starts, offsets = self.thresholds, reading.layout.sentences, reading.layout.offsets
         # A class competes for sentences from its lowest limit, or the class most like human writing would take many.
         handicap = np.insert(thresholds.limits.min(axis=0), self.human, 0) if thresholds else 0
         if not reading.tokens or len(cuts := passage_starts(reading.sentence_logits - handicap, starts)) == 2:

@@ -44,7 +44,7 @@ def clean(text: str) -> tuple[str, str]:
         text = re.sub(rf"({_ENDS_SENTENCE}|:|\A.{{1,50}}(?=\n[A-Z]))[ \t]*\n", "\\1\n\n", text)
     parts = re.split(r"\n\s*\n", _HEADING.sub("\n\\g<0>\n", text))
     paragraphs = [(plain, bool(_HEADING.fullmatch(part.strip()))) for part in parts if (plain := normalize(part))]
-    title, kept = "", []
+    title, kept = "", list[str]()
     for number, (plain, is_heading) in enumerate(paragraphs, start=1):
         if not kept:
             plain = _PREAMBLE.sub("", plain, count=1)

@@ -18,7 +18,7 @@ _FIELDS = {
 
 
 def load_prompts(own: Path | None = None) -> dict[str, str]:
-    prompts = {}
+    prompts: dict[str, str] = {}
     for path in filter(None, (DEFAULT_PROMPTS, own)):
         content = parse_yaml(decode(path.read_bytes(), str(path)), str(path))
         if not isinstance(content, dict):

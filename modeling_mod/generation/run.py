@@ -133,13 +133,15 @@ def _write(plan: Plan, store: Store, destination: Destination) -> Summary:
 
         def rows(split: str) -> Iterator[Row]:
             for id_, article in store.articles():
-                if id_ is None:
-                    own = [{"label": "article", "reason": article.error, "input": article.place, "text": article.text}]
-                    is_here = split == "train"
-                else:
-                    is_here = destination.split_of(plan.group(id_, article)) == split
-                    own = list(plan.rows(id_, article, store.reply)) if is_here else []
-                for row in own * is_here:
+                if split != ("train" if id_ is None else destination.split_of(plan.group(id_, article))):
+                    continue
+                unused: Row = {
+                    "label": "article",
+                    "reason": article.error,
+                    "input": article.place,
+                    "text": article.text,
+                }
+                for row in [unused] if id_ is None else plan.rows(id_, article, store.reply):
                     if "reason" in row:
                         rejected[str(row["label"]), str(row["reason"])] += 1
                         print(json.dumps(row), file=aside)

@@ -9,7 +9,8 @@ from .requests import Reply
 
 _MOST_COPIED = 0.9
 _SHORTEST_REWRITE = 0.4
-_MIN_LANGUAGE_PROBABILITY = 0.5
+# Related languages take much of the rest.
+_MIN_LANGUAGE_PROBABILITY = 0.1
 _REFUSAL = re.compile(
     r"(?:(?:i'm|i am) (?:really |so |very )?sorry|sorry|i apologi[sz]e|unfortunately)?,? ?(?:but )?"
     r"(?:as an? (?:ai|language model|large language)|i(?: can ?not| can't| won't| will not| must decline|(?:'m| am) "
@@ -31,7 +32,12 @@ def reply_fault(reply: Reply, original: str) -> str | None:
 
 def translation_fault(text: str, language: str) -> str | None:
     """Of the way out."""
-    return "wrong_language" if language_probability(text, language) < _MIN_LANGUAGE_PROBABILITY else None
+    is_right = language_probability(text, language) >= _MIN_LANGUAGE_PROBABILITY and not is_english(text)
+    return None if is_right else "wrong_language"
+
+
+def is_english(text: str) -> bool:
+    return language_probability(text, "en") > 0.5
 
 
 def text_fault(text: str) -> str | None:

@@ -11,7 +11,7 @@ from .articles import Article
 from .cleaning import clean, from_second_paragraph, shorten, without_reasoning
 from .generators import Generator
 from .requests import Reply, Request
-from .screening import reply_fault, text_fault, translation_fault, version_fault
+from .screening import is_english, reply_fault, text_fault, translation_fault, version_fault
 
 LANGUAGES = {"zh": "Chinese", "es": "Spanish", "ru": "Russian", "fr": "French"}
 COLUMNS = ("id", "text", "label", "domain", "source", "generator", "operation", "language", "attack", "group", "title")
@@ -74,11 +74,9 @@ class Plan:
     def way_back(self, out: Request, reply: Reply, article: Article) -> Request | str:
         """Made of the reply alone; or the reason why there is none."""
         assert out.languages is not None
-        language, text = out.languages[1], without_reasoning(reply.text)
-        paragraphs = text.split("\n\n")
+        language, paragraphs = out.languages[1], without_reasoning(reply.text).split("\n\n")
         # An English remark, or the original repeated beside the translation, must not travel back.
-        foreign = [own for own in paragraphs if translation_fault(own, "en") or len(paragraphs) == 1]
-        text = "\n\n".join(foreign)
+        text = "\n\n".join(own for own in paragraphs if not is_english(own))
         fault = reply_fault(reply, article.text) or translation_fault(text, language)
         return fault or self._translation(out, text, (language, "en"))
 

@@ -53,7 +53,7 @@ def add_expert(settings: Settings, accelerator: Accelerator) -> RobertaMoDForSeq
     _, features = sample_features(accelerator, old.to(accelerator.device), data, encoder, settings, "gate_features")
     nearest = int(old.roberta.gate(features.to(accelerator.device)).softmax(dim=1).mean(dim=0).argmax())
     model, index = with_new_expert(old, name, nearest), old.config.num_experts
-    fit_last_row(model.roberta.gate, features, settings.seed)
+    fit_last_row(model.roberta.gate, features, settings.gate_caution, settings.seed)
 
     stage = _stage(settings, data, model.config.expert_kind, index, accelerator.num_processes)
     origin = {"base_weights": before.scorer.fingerprint}
@@ -62,8 +62,11 @@ def add_expert(settings: Settings, accelerator: Accelerator) -> RobertaMoDForSeq
             fit_temperature(accelerator, model, encoder, data.validation, settings, index)
         accelerator.end_training()
         if accelerator.is_main_process:
-            after = _recalibrated(model, before, data, index)
-            figures = {"before": _figures(before, data.validation), "after": _figures(after, data.validation)}
+            after = _recalibrated(model, before, data)
+            figures = {
+                "before": _figures(before, data.validation, index),
+                "after": _figures(after, data.validation, index),
+            }
             logger.info("On %d held-out rows, before and after:", len(data.validation))
             for key, value in figures["before"].items():
                 logger.info("  %-22s %5.1f -> %5.1f", key, 100 * value, 100 * figures["after"].get(key, math.nan))
@@ -129,34 +132,30 @@ def _stage(settings: Settings, data: TrainingData, expert_kind: str, index: int,
     return Stage("experts", steps, rate, [np.arange(len(data.train))], trains_shared=False, first_expert=index)
 
 
-def _recalibrated(
-    model: RobertaMoDForSequenceClassification, before: Detector, data: TrainingData, index: int
-) -> Detector:
+def _recalibrated(model: RobertaMoDForSequenceClassification, before: Detector, data: TrainingData) -> Detector:
     after = Detector(model, before.tokenizer, device=before.device)
-    if data.calibration_texts:
-        logger.info("Fitting thresholds on %d human texts.", len(data.calibration_texts))
-        with contextlib.suppress(InputError):
-            after.calibrate(data.calibration_texts)
-    if before.calibration is None or after.calibration is None:
-        calibration = after.calibration
-    else:
-        calibration = before.calibration.with_expert(index, after.calibration)
-    after = Detector(model, before.tokenizer, calibration, device=before.device)
-    if after.thresholds is None:
+    logger.info("Fitting thresholds on %d human texts.", len(data.calibration_texts))
+    # Such as when none is long enough: the trained weights must still be saved.
+    with contextlib.suppress(InputError):
+        after.calibrate(data.calibration_texts)
+    if (own := after.calibration) and before.calibration:
+        after = Detector(model, before.tokenizer, before.calibration.with_expert(own), device=before.device)
+    if own is None or after.thresholds is None:
         logger.warning("The checkpoint flags nothing until roberta-mod calibrate has enough human texts.")
-    elif calibration and not calibration.added.get(index, calibration).supports(after.false_positive_rate):
+    elif not own.supports(after.false_positive_rate):
         logger.warning(
-            "So few human texts cannot show the false-positive rate, so the new expert's thresholds are extrapolated "
-            "from them. To measure them, run roberta-mod calibrate on more."
+            "So few human texts cannot show the false-positive rate, so the thresholds are extrapolated from them, "
+            "and high. To measure them, run roberta-mod calibrate on more."
         )
     return after
 
 
-def _figures(detector: Detector, rows: Corpus) -> dict[str, Any]:
+def _figures(detector: Detector, rows: Corpus, new_expert: int) -> dict[str, Any]:
     """The human rows set the thresholds, so how many of them are flagged would say nothing."""
     scores = detector.score(rows.texts)
     figures = {"mAP": mean_average_precision(rows.labels, scores.probabilities)}
-    for index in np.unique(rows.labels) if scores.flagged is not None else ():
-        if index != human_index(detector.labels):
-            figures[f"{detector.labels[index]} flagged"] = float(np.mean(scores.flagged, where=rows.labels == index))
+    figures["new expert's weight"] = float(scores.expert_weights[:, new_expert:].sum(axis=1).mean())
+    for index in np.unique(rows.labels):
+        if scores.flagged is not None and index != human_index(detector.labels):
+            figures[f"{detector.labels[index]} flagged"] = float(scores.flagged[rows.labels == index].mean())
     return figures

@@ -80,9 +80,10 @@ def prepare_data(settings: Settings) -> TrainingData:
         )
     validation = validation.take(random.permutation(len(validation)))
     kept = first_of_each_class(validation.labels, each)
-    if settings.roberta_member:
+    if settings.validation_data:
+        # A tenth more make up for repeats and texts that get no verdict, which calibration leaves out.
         spare = np.setdiff1d(np.flatnonzero(validation.labels == human_index(settings.labels)), kept)
-        calibration_texts = validation.texts[spare[:wanted]].tolist()
+        calibration_texts += validation.texts[spare[: wanted + wanted // 10 - len(calibration_texts)]].tolist()
     validation = validation.take(kept)
 
     names, owners = _expert_corpora(settings, corpus)

@@ -4,12 +4,15 @@ import copy
 
 import torch
 from accelerate.utils import broadcast
+from torch.nn.functional import softplus
 
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification, StandardizedLinear
 
-_STAND_INS = 20_000
-# The L2 penalty times the number of rows.
-_PRIOR = 1.0
+_STAND_INS = 5000
+# The L2 penalty for each feature and unit of caution.
+_PENALTY = 1e-4
+# How far the old corpus's genres lie from its mean, as a root mean square over the standardised features.
+_GENRE_SPREAD = 0.22
 
 
 def with_new_expert(
@@ -32,15 +35,24 @@ def with_new_expert(
 def stand_ins(own: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
     """Standardised features like those of the corpus that the gate was trained on, of which it keeps no row.
 
-    It does keep their mean and spread. They are taken to vary together as the new corpus's features do.
+    It does keep their mean and spread. They are taken to vary together as the new corpus's features do, and also
+    towards it, since the old corpus may hold texts of that genre.
     """
-    centred = own - own.mean(dim=0)
-    mixes = torch.randn(_STAND_INS, len(own), generator=generator) @ centred
-    return mixes / mixes.std(dim=0).clamp(min=1e-6)
+    mean = own.mean(dim=0)
+    mixes = torch.randn(_STAND_INS, len(own), generator=generator) @ (own - mean)
+    genres = (
+        torch.randn(_STAND_INS, 1, generator=generator)
+        * mean
+        * (_GENRE_SPREAD / mean.square().mean().sqrt()).clamp(max=0.5)
+    )
+    return mixes / mixes.std(dim=0).clamp(min=1e-6) + genres
 
 
-def fit_last_row(gate: StandardizedLinear, features: torch.Tensor, seed: int) -> None:
-    """So that the last expert takes texts with such features, and leaves others to the rows that were there."""
+def fit_last_row(gate: StandardizedLinear, features: torch.Tensor, caution: float, seed: int) -> None:
+    """So that the last expert takes texts with such features, and leaves others to the rows that were there.
+
+    `caution` is how much worse it is to take an old text than to miss a new one.
+    """
     weight, bias = gate.weight.detach().cpu(), gate.bias.detach().cpu()
     own = (features - gate.center.cpu()) / gate.scale.cpu()
     others = stand_ins(own, torch.Generator().manual_seed(seed))
@@ -51,8 +63,8 @@ def fit_last_row(gate: StandardizedLinear, features: torch.Tensor, seed: int) ->
     def objective() -> torch.Tensor:
         solver.zero_grad()
         leads = [rows @ row[:-1] + row[-1] - rival for rows, rival in zip((own, others), rivals, strict=True)]
-        loss = torch.nn.functional.softplus(-leads[0]).mean() + torch.nn.functional.softplus(leads[1]).mean()
-        loss = loss + _PRIOR / len(own) * row[:-1].square().sum()
+        missed, taken = softplus(-leads[0]).mean(), softplus(leads[1]).mean()
+        loss = missed + caution * (taken + _PENALTY * own.shape[1] * row[:-1].square().sum())
         loss.backward()
         return loss
 

@@ -95,6 +95,9 @@ class Settings(_Strict):
     base_revision: str | None = Field(default=None, description="its revision on the Hub")
     start_from: str | None = Field(default=None, description="a checkpoint to add an expert to")
     add_expert: str | None = Field(default=None, min_length=1, description="the name of the expert for this data")
+    gate_caution: PositiveFloat = Field(
+        default=10.0, description="lower gives an added expert more of your texts, and more of others too"
+    )
     detectors: dict[str, str] = {}
     model: ModelSettings = ModelSettings()
 
@@ -141,8 +144,9 @@ class Settings(_Strict):
     @property
     def linear_members(self) -> list[str]:
         """Empty, unless the run makes a hybrid. TF-IDF alone is a hybrid of one member."""
-        members = {"hybrid": self.members, "tfidf": ["tfidf"]}.get(self.method, [])
-        return [name for name in dict.fromkeys(members) if name != "roberta"]
+        if self.method != "hybrid":
+            return ["tfidf"] * (self.method == "tfidf")
+        return [name for name in dict.fromkeys(self.members) if name != "roberta"]
 
     @property
     def trains_roberta(self) -> bool:

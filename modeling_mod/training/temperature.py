@@ -1,5 +1,7 @@
 """Scaling the heads so that probabilities mean what they say, through `pipeline` as well."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from accelerate import Accelerator
@@ -58,6 +60,6 @@ def fit_temperature(
     fitted = broadcast(values.detach().to(accelerator.device))
     with torch.no_grad():
         for head in model.heads if expert is None else [model.heads[expert]]:
-            output = getattr(head, "out_proj", head)
+            output: Any = getattr(head, "out_proj", head)
             output.weight.mul_(fitted[0].exp())
             output.bias.mul_(fitted[0].exp()).add_(fitted[1:])

@@ -86,8 +86,8 @@ def test_two_commands_make_a_detector(generate, trained):
     assert generate()[0] == 0
     options = ["--data", "out.parquet", "--output", "mine", "--max-steps", "3"]
     assert main(["train", "--from", str(trained), "--add-expert", "mine", *options]) == 0
-    detection = Detector.from_pretrained("mine").detect(article("generated", "new"))
-    assert (detection.label, "mine" in detection.experts) == ("generated", True)
+    detector = Detector.from_pretrained("mine")
+    assert (detector.detect(article("generated", "new")).label, detector.expert_names[-1]) == ("generated", "mine")
 
 
 def test_splits_go_by_group(generate):
@@ -138,7 +138,13 @@ def test_an_original_echoed_beside_its_translation_does_not_travel_back(generate
 
 
 def test_articles_that_cannot_be_used_cost_nothing(generate, server):
-    texts = [article("human", 0), article("human", 0).replace(" ", "  "), "too short", FOREIGN["Russian"] * 5, "x"]
+    texts = [
+        article("human", 0),
+        article("human", 0).replace(" ", "  "),
+        "too short",
+        f"{FOREIGN['Russian']} {FOREIGN['French']}",
+        "x",
+    ]
     write_csv(Path("articles.csv"), [{"text": text, "label": "AI" * (text == "x")} for text in texts])
     assert generate()[0] == 0
     assert [row["reason"] for row in rejected()] == ["duplicate", "too_short", "wrong_language", "unusable"]

@@ -73,6 +73,6 @@ def test_the_command_names_what_the_splits_share_and_what_it_could_not_measure(t
 def test_training_warns_and_the_audited_columns_do_not_make_it_another_run(make_settings, tmp_path, monkeypatch):
     warnings, rows = [], [row | {"source": row["label"]} for row in make_rows()]
     monkeypatch.setattr("modeling_mod.training.dataset.logger.warning", lambda _, line: warnings.append(line))
-    data = prepare_data(make_settings(data=write_csv(tmp_path / "leaky.csv", rows)))
+    data = prepare_data(make_settings(data=write_csv(tmp_path / "leaky.csv", rows), audit=True))
     assert [line.split()[0] for line in warnings] == ["Source"]
     assert data.fingerprint == prepare_data(make_settings()).fingerprint

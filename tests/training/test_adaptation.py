@@ -53,9 +53,8 @@ def test_the_new_genre_is_learnt_and_the_old_is_kept(detector, adapted):
     old = [make_text(label, 45, seed=2000 + n) for n in range(100) for label in LABELS]
     assert accuracy(after, new) > accuracy(detector, new) + 0.25
     assert accuracy(after, old) > accuracy(detector, old) - 0.02
-    assert after.score(new).expert_weights[:, -1].mean() > 0.8 > 0.2 > after.score(old).expert_weights[:, -1].mean()
-    assert after.score(new[::4]).flagged.mean() <= 0.03
-    assert after.score(old).flagged.mean() == pytest.approx(detector.score(old).flagged.mean(), abs=0.05)
+    assert after.score(new).expert_weights[:, -1].mean() > 0.3 > 0.1 > after.score(old).expert_weights[:, -1].mean()
+    assert detector.score(new[::4]).flagged.mean() > 0.2 > 0.05 > after.score(new[::4]).flagged.mean()
     report = json.loads((folder / "training.json").read_text())
     assert report["after"]["mAP"] > report["before"]["mAP"]
     assert "start_from" not in report["settings"]
@@ -69,12 +68,10 @@ def test_nothing_that_was_there_changes(detector, adapted):
     assert any("experts.2." in name and "lora_B" in name for name in after)
 
 
-def test_only_texts_that_consult_the_new_expert_meet_its_limits(detector, adapted):
-    thresholds = adapted[0].thresholds
-    np.testing.assert_array_equal(thresholds.for_routing(np.array([0.6, 0.4, 0])).limits, detector.thresholds.limits)
-    own = thresholds.for_routing(np.array([0.1, 0, 0.9])).limits
-    assert (own >= detector.thresholds.limits).all()
-    assert (own[1] >= adapted[0].calibration.added[2].evidence.max(axis=0)).any()
+def test_the_limits_hold_for_the_old_human_texts_and_the_new(detector, adapted):
+    limits, (own,) = adapted[0].thresholds.limits, adapted[0].calibration.added
+    assert (limits >= detector.thresholds.limits).all()
+    assert (limits[-1] > own.evidence[own.tokens >= 64].max(axis=0)).all()
 
 
 def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(trained, tmp_path, monkeypatch):
@@ -91,7 +88,7 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(trained, tmp_path
 def test_a_second_expert_can_follow_the_first_on_two_classes(adapted, tmp_path):
     rows = [row for row in new_rows(0, 40) if row["label"] in LABELS[:2]]
     train(settings := adaptation(adapted[1], tmp_path, rows, add_expert="more", max_steps=2))
-    assert list(Detector.from_pretrained(settings.output).thresholds.added) == [2, 3]
+    assert len(Detector.from_pretrained(settings.output).calibration.added) == 2
 
 
 @pytest.mark.parametrize(
