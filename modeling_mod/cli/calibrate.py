@@ -69,4 +69,4 @@ def _human_texts(sources: Sequence[Source], label_column: str) -> Iterator[str]:
                 "every row, give --label-column none."
             )
         if others:
-            logger.warning("Left out %d rows of %s whose %s is not 'human'.", others, source.name, column)
+            logger.warning("Left out %d rows of %r whose %s is not 'human'.", others, source.name, column)

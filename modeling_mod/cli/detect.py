@@ -116,4 +116,4 @@ def _check_output(output: Path, sources: Sequence[Source], write: Writer, overwr
         raise InputError(f"A report holds up to {MAX_REPORT_TEXTS:,} texts, and these are {count:,}. Use .csv.")
     # Such as a wrong --text-column: a file of one error row would only stand in the way of the next try.
     if all(source.error and Path(source.name).suffix.lower() in TABLE_SUFFIXES for source in sources):
-        raise InputError(printable(sources[0].error or ""))
+        raise InputError(sources[0].error)

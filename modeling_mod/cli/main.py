@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from transformers.utils import logging as transformers_logging
 
 from ..errors import InputError, needs_extra
+from .views import printable
 
 # Each command's summary, and the extra that installs what it needs.
 COMMANDS = {
@@ -59,5 +60,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"roberta-mod: {message}", file=sys.stderr)
+    print("roberta-mod:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     return 2

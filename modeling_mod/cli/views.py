@@ -33,7 +33,9 @@ def audit_view(audit: "Audit") -> str:
     if audit.shortcuts:
         rows = [[own.name, *(f"{value:.2f}" for value in own.auroc.values())] for own in audit.shortcuts]
         lines += [*aligned([["AUROC from this alone (0.5 is none)", *audit.shortcuts[0].auroc], *rows]), ""]
-    warnings = [f"Warning: {warning}" for warning in audit.warnings()] or ["The audit has no warning."]
+    warnings = [f"Warning: {warning}" for warning in audit.warnings()]
+    if audit.shortcuts and not warnings:
+        lines.append("The audit has no warning.")
     return "\n".join(map(printable, [*lines, *warnings, *audit.notes]))
 
 

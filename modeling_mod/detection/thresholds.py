@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 # Each band of lengths, from these tokens on, has limits of its own: short human texts stray the furthest.
 BAND_STARTS = (32, 64, 128, 256)
-# A passage of a tenth of a text could stand in twenty places, since they overlap. Chosen on validation rows.
-_PLACES_A_LENGTH = 2
+# A text n times as long as a passage has more than n places for one, since passages overlap and differ in length.
+# Chosen on validation rows and on simulated documents.
+_PLACES_POWER = 1.5
 
 
 def evidence(probabilities: NDArray[np.float64], human: int) -> NDArray[np.float64]:
@@ -35,7 +36,7 @@ class Thresholds:
 
     def passage_limits(self, tokens: int, text_tokens: int) -> NDArray[np.float64]:
         """A longer text has more places for a passage to stand out by chance, so each place gets less of the rate."""
-        return self.text_limits(tokens) + self.tails[_band(tokens)] * np.log(_PLACES_A_LENGTH * text_tokens / tokens)
+        return self.text_limits(tokens) + self.tails[_band(tokens)] * _PLACES_POWER * np.log(text_tokens / tokens)
 
     def is_past(self, probabilities: NDArray[np.float64], limits: NDArray[np.float64]) -> bool:
         return bool((evidence(probabilities, self.human) > limits).any())

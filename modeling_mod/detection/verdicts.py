@@ -48,6 +48,9 @@ class Judge:
         limits = self.thresholds.text_limits(reading.tokens) if self.thresholds else None
         label = self._label(reading.probabilities, limits)
         spans = self._spans(reading, self.is_machine(label))
+        if not self.is_machine(label) and any(self.is_machine(span.label) for span in spans):
+            # One passage has flagged the text, so the others can raise no new alarm.
+            spans = self._spans(reading, True)
         machines = {name: share for name, share in self._shares(spans).items() if share and self.is_machine(name)}
         if len(spans) < 2 or (self.is_machine(label) and not machines):
             spans = [Span(0, reading.layout.offsets[-1], label, self._named(reading.probabilities))]
@@ -61,11 +64,11 @@ class Judge:
         is_flagged = self.thresholds and limits is not None and self.thresholds.is_past(probabilities, limits)
         return self.labels[best] if best == self.human or is_flagged else UNCERTAIN
 
-    def _spans(self, reading: Reading, is_flagged_whole: bool) -> list[Span]:
+    def _spans(self, reading: Reading, is_flagged: bool) -> list[Span]:
         """Empty for a text of one passage. Neighbouring passages of one label make one span."""
         thresholds, starts, offsets = self.thresholds, reading.layout.sentences, reading.layout.offsets
-        # A class competes for sentences from its lowest limit, or the class most like human writing would take many.
-        handicap = np.insert(thresholds.limits.min(axis=0), self.human, 0) if thresholds else 0
+        # A class competes for sentences from half its lowest limit, or the one most like human writing would take many.
+        handicap = np.insert(thresholds.limits.min(axis=0) / 2, self.human, 0) if thresholds else 0
         if not reading.tokens or len(cuts := passage_starts(reading.sentence_logits - handicap, starts)) == 2:
             return []
 
@@ -78,7 +81,7 @@ class Judge:
             tokens, limits = int(starts[passage[1]] - starts[passage[0]]), None
             if thresholds:
                 whole = thresholds.text_limits(tokens)
-                limits = whole if is_flagged_whole else thresholds.passage_limits(tokens, reading.tokens)
+                limits = whole if is_flagged else thresholds.passage_limits(tokens, reading.tokens)
             return self._label(probabilities(*passage), limits)
 
         spans = []

@@ -48,7 +48,7 @@ def clean(text: str) -> tuple[str, str]:
     for number, (plain, is_heading) in enumerate(paragraphs, start=1):
         if not kept:
             plain = _PREAMBLE.sub("", plain, count=1)
-            is_heading |= number < len(paragraphs) and _is_title(plain)
+            is_heading |= plain.startswith("Title: ") or (number < len(paragraphs) and _is_title(plain))
             title = title or re.sub(r"^Title: ", "", plain * is_heading)
         if plain and not is_heading:
             kept.append(plain)
@@ -58,8 +58,7 @@ def clean(text: str) -> tuple[str, str]:
 
 
 def _is_title(paragraph: str) -> bool:
-    is_short = len(paragraph.split()) <= _LONGEST_TITLE
-    return is_short and (paragraph.startswith("Title: ") or not re.search(rf"{_ENDS_SENTENCE}$", paragraph))
+    return len(paragraph.split()) <= _LONGEST_TITLE and not re.search(rf"{_ENDS_SENTENCE}$", paragraph)
 
 
 def shorten(text: str, words: int) -> str:

@@ -116,7 +116,8 @@ class TranslationBackend:
             limit = min(self.sampling.max_new_tokens or 3 * length + 16, longest - 1)
             # Forced at the limit, an end mark would hide that the sentence was cut off.
             rows = model.generate(**inputs.to(model.device), **options, max_new_tokens=limit, forced_eos_token_id=None)
-            yield from _replies(model, tokenizer, rows[:, 1:])
+            # Past the start mark and any language's tag, which not every tokenizer counts as special.
+            yield from _replies(model, tokenizer, rows[:, 1 + len(options) :])
 
 
 def _choose_languages(name: str, tokenizer: Any, source: str, target: str) -> int:

@@ -9,13 +9,15 @@ from .requests import Reply
 
 _MOST_COPIED = 0.9
 _SHORTEST_REWRITE = 0.4
+_FEWEST_SHARED_STEMS = 0.15
 # Related languages take much of the rest.
 _MIN_LANGUAGE_PROBABILITY = 0.1
 _REFUSAL = re.compile(
     r"(?:(?:i'm|i am) (?:really |so |very )?sorry|sorry|i apologi[sz]e|unfortunately)?,? ?(?:but )?"
     r"(?:as an? (?:ai|language model|large language)|i(?: can ?not| can't| won't| will not| must decline|(?:'m| am) "
     r"(?:unable|not able) to) (?:to )?(?:help (?:with|you)|assist|fulfil|comply|provide|write|create|generate|produce|"
-    r"paraphrase|translate|rewrite|complete|do that))",
+    r"paraphrase|translate|rewrite|complete|do that))"
+    r"|(?:i'm|i am) sorry\b.{0,200}\b(?:ai|assistant|chatbot|language model|(?:your|that|this) request)\b",
     re.IGNORECASE,
 )
 
@@ -52,4 +54,13 @@ def version_fault(text: str, original: str, is_rewrite: bool) -> str | None:
     own = shingles(text)
     if len(own & shingles(original)) >= _MOST_COPIED * len(own):
         return "copy"
-    return "abridged" if is_rewrite and len(text.split()) < _SHORTEST_REWRITE * len(original.split()) else None
+    if not is_rewrite:
+        return None
+    if len(text.split()) < _SHORTEST_REWRITE * len(original.split()):
+        return "abridged"
+    return "unrelated" if len(_stems(text) & _stems(original)) < _FEWEST_SHARED_STEMS * len(_stems(original)) else None
+
+
+def _stems(text: str) -> set[str]:
+    """The first letters of the longer words, which carry the subject."""
+    return set(re.findall(r"\b[a-z]{5}", text.lower()))

@@ -9,13 +9,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from mock_llm import FOREIGN, article, kind_of, serving, usual_reply
-from tiny import LABELS, environment, write_csv
+from tiny import LABELS, ROOT, environment, write_csv
 
 from modeling_mod import Detector
 from modeling_mod.cli.main import main
 
 COLUMNS = ["id", "text", "label", "domain", "source", "generator", "operation", "language", "attack", "group", "title"]
 KEY = "sk-a-secret-of-the-test"
+EXAMPLE = (ROOT / "examples/generated.txt").read_text(encoding="utf-8")
 SOON = {"retry-after-ms": "1"}
 
 
@@ -87,7 +88,8 @@ def test_two_commands_make_a_detector(generate, trained):
     options = ["--data", "out.parquet", "--output", "mine", "--max-steps", "3"]
     assert main(["train", "--from", str(trained), "--add-expert", "mine", *options]) == 0
     detector = Detector.from_pretrained("mine")
-    assert (detector.detect(article("generated", "new")).label, detector.expert_names[-1]) == ("generated", "mine")
+    assert detector.predict_proba([article(label, "new") for label in LABELS]).argmax(axis=1).tolist() == [0, 1, 2, 3]
+    assert (detector.expert_names[-1], detector.thresholds is None) == ("mine", False)
 
 
 def test_splits_go_by_group(generate):
@@ -116,6 +118,8 @@ def test_every_class_loses_its_first_paragraph_alike(generate):
         ("paraphrased", None, "paraphrased", "empty"),
         ("paraphrased", f"Here is the paraphrase:\n\n{article('human', 0).upper()}", "paraphrased", "copy"),
         ("paraphrased", article("paraphrased", 0, 1), "paraphrased", "abridged"),
+        ("paraphrased", " ".join(EXAMPLE.split()), "paraphrased", "unrelated"),
+        ("paraphrased", f"I'm sorry, but as a chatbot I lack that skill. {EXAMPLE}", "paraphrased", "refusal"),
         ("out", article("translated", 0), "translated", "wrong_language"),
         ("back", (article("translated", 0), "length"), "translated", "cut_off"),
     ],

@@ -48,7 +48,7 @@ def test_the_scale_of_an_exponential_tail_is_found():
     odds = np.random.default_rng(0).exponential([1, 2, 3], (20_000, 3))
     thresholds = Calibration("", 0, odds, np.full(20_000, 100), np.arange(20_000)).thresholds(0.01)
     rise = thresholds.passage_limits(100, 100_000) - thresholds.passage_limits(100, 1000)
-    assert rise == pytest.approx(np.log(100) * np.array([1, 2, 3]), rel=0.1)
+    assert rise == pytest.approx(np.log(100**1.5) * np.array([1, 2, 3]), rel=0.1)
 
 
 def test_the_class_most_like_human_writing_does_not_hide_the_others():
