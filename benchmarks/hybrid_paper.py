@@ -27,10 +27,12 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--roberta", default=BUNDLED, help="a four-class mixture that has not trained on validation")
     parser.add_argument("--max-tokens", type=int, default=128)
+    parser.add_argument("--train-rows", type=int, default=8000, help="for the linear members")
     parser.add_argument("--rows", type=int, default=100, help="of each of the four classes, to score")
     arguments = parser.parse_args()
     runs, tokens = Experiments(arguments.corpus, arguments.output), ["--max-tokens", arguments.max_tokens]
-    training = [*tokens, "--method", "hybrid", "--calibration-rows", 0, "--data", runs.corpus / "train.parquet"]
+    training = [*tokens, "--method", "hybrid", "--calibration-rows", 0, "--validation-rows", 400, "--no-audit"]
+    training += ["--data", runs.store("train", runs.split("train").head(arguments.train_rows))]
     training += ["--validation-data", runs.corpus / "validation.parquet"]
     splits = {"test": runs.split("test"), "detectrl": runs.split("transfer", "source == 'detectrl'")}
 

@@ -1,10 +1,9 @@
-"""Peak memory and time of `roberta-mod detect` on tables of 10,000 and 100,000 rows, with a tiny random model.
+"""Peak memory and time of `roberta-mod detect` on tables of 10,000 and 100,000 rows, with a tiny model, on Linux.
 
 python -m benchmarks.job_memory TABLE [--formats csv jsonl parquet xlsx]
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,14 @@ from transformers import AutoTokenizer
 from modeling_mod import DEFAULT_MODEL, Detector, RobertaMoDConfig, RobertaMoDForSequenceClassification
 
 SIZES = (10_000, 100_000)
-WORDS = 40
+WORDS = 30
+# A child's ru_maxrss would start at its parent's.
+DETECT = """
+import sys
+from modeling_mod.cli.main import main
+assert main(["detect", *sys.argv[1:]]) == 0
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
 
 
 def write_table(texts: pd.Series, rows: int, path: Path) -> None:
@@ -31,11 +37,8 @@ def write_table(texts: pd.Series, rows: int, path: Path) -> None:
 
 def measure(*arguments: object) -> str:
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "modeling_mod", "detect", *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("detect failed")
-    return f"{usage.ru_maxrss / 1024:.0f} MB, {time.perf_counter() - start:.0f} s"
+    printed = subprocess.check_output([sys.executable, "-c", DETECT, *map(str, arguments)])
+    return f"{int(printed) / 1024:.0f} MB, {time.perf_counter() - start:.0f} s"
 
 
 def main() -> None:

@@ -83,7 +83,9 @@ def prepare_data(settings: Settings) -> TrainingData:
     if settings.validation_data:
         # A tenth more make up for repeats and texts that get no verdict, which calibration leaves out.
         spare = np.setdiff1d(np.flatnonzero(validation.labels == human_index(settings.labels)), kept)
-        calibration_texts += validation.texts[spare[: wanted + wanted // 10 - len(calibration_texts)]].tolist()
+        seen = set(corpus.texts)
+        unseen = [text for text in validation.texts[spare] if text not in seen]
+        calibration_texts += unseen[: wanted + wanted // 10 - len(calibration_texts)]
     validation = validation.take(kept)
 
     names, owners = _expert_corpora(settings, corpus)

@@ -74,6 +74,27 @@ def test_two_launched_processes_write_one_file_in_order(trained, table, expected
     check(pq.read_table(tmp_path / "out.parquet"), expected)
 
 
+LARGE_TEXT = """
+import sys
+from modeling_mod import Detector
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) // 1024
+detector = Detector.from_pretrained(sys.argv[1])
+before = peak()
+detection = detector.detect(sys.stdin.read())
+print(detection.label, detection.spans[-1].end, peak() - before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_text_of_two_megabytes_is_read_in_bounded_memory(trained):
+    text = " ".join(make_text("generated", 20, seed=n) for n in range(16_000))
+    label, end, megabytes = run_python("-c", LARGE_TEXT, trained, stdin=text.encode()).split()
+    assert (label, int(end)) == ("generated", len(text))
+    assert len(text) > 2_000_000
+    assert int(megabytes) < 500, megabytes
+
+
 MAP = """
 import sys, datasets, torch
 from modeling_mod import Detector
