@@ -95,7 +95,7 @@ class Calibration:
         return self.text_count >= texts_needed(rate, self.evidence.shape[1])
 
     def with_expert(self, own: "Calibration") -> "Calibration":
-        """Texts of the old kind hardly reach the new expert, so these readings still hold for them."""
+        """The old texts cannot be read again. Most hardly reach the new expert, so their readings are kept."""
         return replace(self, fingerprint=own.fingerprint, added=(*self.added, own))
 
     def thresholds(self, rate: float) -> Thresholds:
