@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
+from sklearn.metrics import log_loss
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import LABELS, ROOT, make_mixture, make_rows, write_csv
 from torch.testing import assert_close
@@ -77,7 +78,7 @@ def test_an_expert_learns_from_its_own_corpus_alone(make_settings, corpus, tmp_p
 def test_the_normalized_step_has_the_rates_length_and_the_gate_its_own_rate(make_settings):
     def changes(**overrides):
         plain = {"method": "moe", "optimizer": "normalized", "max_steps": 1, "start_rows": 0, "overwrite": True}
-        settings = make_settings(**plain, learning_rate=0.05, **overrides)
+        settings = make_settings(**plain, learning_rate=0.05, fit_temperature=False, **overrides)
         before = build_model(settings, ["news", "story"])[0].state_dict()
         return {key: value - before[key] for key, value in train(settings).state_dict().items()}
 
@@ -91,8 +92,8 @@ def test_the_normalized_step_has_the_rates_length_and_the_gate_its_own_rate(make
 
 def test_accumulated_passes_equal_one_large_batch(make_settings):
     plain = {"method": "single", "optimizer": "normalized", "max_steps": 1, "learning_rate": 0.1, "overwrite": True}
-    whole = train(make_settings(batch_size=16, gradient_accumulation=1, **plain))
-    parts = train(make_settings(batch_size=4, gradient_accumulation=4, **plain))
+    whole = train(make_settings(batch_size=16, gradient_accumulation=1, fit_temperature=False, **plain))
+    parts = train(make_settings(batch_size=4, gradient_accumulation=4, fit_temperature=False, **plain))
     assert_close(whole.state_dict(), parts.state_dict())
 
 
@@ -116,6 +117,7 @@ def test_a_run_that_gets_worse_stops_early_and_keeps_its_best(make_settings, tmp
     settings = make_settings(
         method="single",
         validation_data=write_csv(tmp_path / "wrong.csv", wrong),
+        fit_temperature=False,
         **{"max_steps": None, "joint.steps": 100, "validations": 20, "patience": 2, "learning_rate": 0.01},
     )
     train(settings)
@@ -178,7 +180,7 @@ def without(label, domain=None):
     [
         ({"expert_column": "domian"}, "no column 'domian'.*Did you mean 'domain'"),
         ({"group_column": "article"}, "no column 'article'"),
-        ({"labels": ["human", "machine"]}, "unknown label 'generated'.*--labels"),
+        ({"labels": ["human", "bot"]}, "unknown label 'generated'.*--labels"),
         ({"data": without("translated")}, "no row of the class 'translated'.*--labels human generated paraphrased"),
         ({"data": without("human", "story")}, "'story' has no training row of the class 'human'.*expert_corpora"),
         ({"data": make_rows(1)}, "too few"),
@@ -222,7 +224,7 @@ def test_the_recipes_are_valid_and_flags_override_them(recipe):
     assert settings.model.num_hidden_layers is not None
 
 
-def test_the_temperature_makes_an_overconfident_model_calibrated_at_the_shares_asked_for(trained, make_settings):
+def test_the_temperature_is_the_likeliest_at_the_shares_asked_for(trained, make_settings):
     """A quarter of these labels are drawn at random, which the model cannot know."""
     model, tokenizer = load_checkpoint(str(trained))
     random, rows = np.random.default_rng(0), make_rows(250)
@@ -233,6 +235,9 @@ def test_the_temperature_makes_an_overconfident_model_calibrated_at_the_shares_a
     fit_temperature(Accelerator(), model, TextEncoder(tokenizer, 128), corpus, make_settings(class_shares=shares))
     after = Detector(model, tokenizer, precision="fp32").predict_proba(corpus.texts)
     weights = np.array(list(shares.values()))[labels] / np.bincount(labels)[labels]
-    assert weights @ before.max(axis=1) > 0.9
-    assert weights @ after.max(axis=1) == pytest.approx(weights @ (after.argmax(axis=1) == labels), abs=0.03)
+
+    def loss(odds):
+        return log_loss(labels, odds / odds.sum(axis=1, keepdims=True), sample_weight=weights)
+
+    assert loss(after) < min(loss(after**0.9), loss(after**1.1), 0.9 * loss(before))
     assert weights @ after == pytest.approx(list(shares.values()), abs=0.02)
