@@ -1,6 +1,6 @@
 """Time and peak memory of `roberta-mod evaluate` on made-up rows that are already scored.
 
-python benchmarks/evaluation_scale.py [--rows 1000000]
+python -m benchmarks.evaluation_scale [--rows 1000000]
 """
 
 import argparse

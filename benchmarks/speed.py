@@ -1,6 +1,6 @@
 """Texts a second of roberta-mod and of the OpenAI RoBERTa detector in a stock pipeline, on the same texts in one run.
 
-python benchmarks/speed.py TABLE [--texts 128] [--max-tokens 128]
+python -m benchmarks.speed TABLE [--texts 128] [--max-tokens 128]
 """
 
 import argparse
