@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..data.headers import find_column
 from ..data.labels import HUMAN, standard_name
+from ..data.outputs import is_same_file
 from ..data.sources import Source
 from ..detection.calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE
 from ..detection.checkpoints import is_deltas_only, load_checkpoint, locate
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     output, source = arguments.output, locate(arguments.model)
     if output.is_file():
         raise InputError(f"{output} is a file. Give --output a folder.")
-    in_place = output.exists() and Path(source).exists() and output.samefile(source)
+    in_place = is_same_file(output, source)
     if not arguments.overwrite and any(output.glob(CALIBRATION_FILE if in_place else "*")):
         raise InputError(f"{output} is not empty. Give another --output, or --overwrite to replace what it holds.")
     sources = read_sources(arguments)

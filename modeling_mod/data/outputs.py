@@ -1,6 +1,7 @@
 """Writing without harm: to a file that exists, to another run's folder, or to whoever opens the result."""
 
 import contextlib
+import hashlib
 import os
 import re
 import shutil
@@ -19,9 +20,18 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
+def is_same_file(first: str | Path, second: str | Path) -> bool:
+    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def check_replaceable(existing: Path, inputs: Iterable[str | Path], overwrite: bool) -> None:
     """Only when asked, and never an input."""
-    if any(os.path.exists(name) and existing.samefile(name) for name in inputs):
+    if any(is_same_file(existing, name) for name in inputs):
         raise InputError(f"{existing} is one of the inputs. Give another --output.")
     if not overwrite:
         raise InputError(f"{existing} exists. Give another --output, or --overwrite to replace it.")

@@ -17,7 +17,7 @@ from .column_types import Types, infer_types, join_types
 from .documents import CONVERTERS, PLAIN_SUFFIXES, UNREADABLE_SUFFIXES, Document, read_document, read_plain
 from .headers import require_column
 from .labels import fold
-from .outputs import UNFINISHED_SUFFIX
+from .outputs import UNFINISHED_SUFFIX, file_digest
 from .table_streams import TABLE_SUFFIXES, Row, Rows, open_tables, stored_schema
 from .texts import as_texts
 
@@ -56,8 +56,7 @@ class Source:
         try:
             if isinstance(self.origin, str):
                 return hashlib.sha256(self.origin.encode(errors="replace")).hexdigest()
-            with self.origin.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+            return file_digest(self.origin)
         except OSError:
             return ""
 

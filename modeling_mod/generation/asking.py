@@ -72,5 +72,5 @@ def ask_all(plan: Plan, store: Store, sampling: Sampling) -> None:
                 if first := next(requests, None):
                     backend = backend or generator.backend(sampling)
                     backend.complete(itertools.chain([first], requests), keep)
-                # A way out that was set aside has no way back.
-                bar.total = bar.n + estimate(plan, store).requests
+                    # A way out that was set aside has no way back.
+                    bar.total = bar.n + estimate(plan, store).requests

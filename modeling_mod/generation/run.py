@@ -1,7 +1,6 @@
 """One run of `generate`: read the articles, ask, and write the corpus, what was set aside, and its audit."""
 
 import contextlib
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..data.outputs import check_replaceable, hold_folder, replacing, unfinished_folder
+from ..data.outputs import check_replaceable, file_digest, hold_folder, replacing, unfinished_folder
 from ..data.table_writers import TABLE_WRITERS
 from ..errors import InputError
 from ..evaluation.audit import Audit, audit
@@ -96,15 +95,10 @@ def generate(
     return summary
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _check_outputs(articles: ArticleSource, destination: Destination, store: Store) -> None:
     """A run may replace the files that it wrote itself while some requests had failed."""
     for path in filter(Path.exists, (*destination.splits.values(), destination.rejected)):
-        check_replaceable(path, [articles.name], destination.overwrite or store.wrote(_digest(path)))
+        check_replaceable(path, [articles.name], destination.overwrite or store.wrote(file_digest(path)))
 
 
 def _load(articles: ArticleSource, plan: Plan, store: Store, limit: int | None) -> int:
@@ -154,5 +148,5 @@ def _write(plan: Plan, store: Store, destination: Destination) -> Summary:
         for split, path in destination.splits.items():
             write(dict.fromkeys(COLUMNS, pa.string()), rows(split), files.enter_context(replacing(path, drafts)))
     for path in (*destination.splits.values(), destination.rejected):
-        store.note_output(_digest(path))
+        store.note_output(file_digest(path))
     return Summary(kept, rejected, audit({name: [row[name] or "" for row in sample] for name in (*COLUMNS, "split")}))

@@ -11,6 +11,7 @@ from accelerate import Accelerator
 
 from ..data.corpus import Corpus
 from ..data.labels import fold, human_index
+from ..data.outputs import is_same_file
 from ..data.sampling import first_of_each_class
 from ..data.splits import document_ids, hold_out
 from ..detection.checkpoints import is_deltas_only, locate
@@ -18,9 +19,9 @@ from ..detection.detector import Detector
 from ..errors import InputError
 from ..evaluation.metrics import mean_average_precision
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
-from ..runtimes.encoding import TextEncoder
-from .dataset import TrainingData, read_corpus, sampling_weights, warn_of_shortcuts
+from .dataset import TrainingData, absent_labels, read_corpus, sampling_weights, warn_of_shortcuts
 from .new_expert import fit_last_row, with_new_expert
+from .new_model import check_deltas
 from .publish import write_report
 from .session import trained_through
 from .settings import Settings
@@ -39,7 +40,7 @@ _RATES = {"lora": 6e-4, "full": 2e-5}
 def add_expert(settings: Settings, accelerator: Accelerator) -> RobertaMoDForSequenceClassification:
     """The shared layers, the other experts and their rows of the gate stay as they are."""
     source, folder = locate(settings.start_from), Path(settings.output)
-    if folder.exists() and Path(source).exists() and folder.samefile(source):
+    if is_same_file(folder, source):
         raise InputError(f"{folder} is the checkpoint to start from. Give another --output.")
     with accelerator.local_main_process_first():
         before = Detector.from_pretrained(source, device=accelerator.device)
@@ -47,7 +48,7 @@ def add_expert(settings: Settings, accelerator: Accelerator) -> RobertaMoDForSeq
     # The held-out rows set thresholds and give the figures, so they choose no step.
     settings = settings.model_copy(update={"labels": list(before.labels), "validations": 1})
     data = _prepare_data(settings, [*before.expert_names, name])
-    encoder = TextEncoder(before.tokenizer, old.config.max_tokens)
+    encoder = before.scorer.encoder
 
     logger.info("Fitting the gate to the new corpus.")
     _, features = sample_features(accelerator, old.to(accelerator.device), data, encoder, settings, "gate_features")
@@ -83,8 +84,7 @@ def _check_model(detector: Detector, settings: Settings) -> RobertaMoDForSequenc
         )
     if fold(settings.add_expert) in map(fold, detector.expert_names):
         raise InputError(f"{settings.start_from} has an expert {settings.add_expert!r} already. Give another name.")
-    if settings.deltas_only and model.config.expert_kind != "lora":
-        raise InputError("deltas_only needs LoRA experts, since full ones change every weight. Leave it out.")
+    check_deltas(settings, model)
     return model
 
 
@@ -107,7 +107,7 @@ def _prepare_data(settings: Settings, expert_names: list[str]) -> TrainingData:
                 f"{settings.data} has too few human or machine rows, or too few groups: a quarter is held out, "
                 f"and it needs {_FEWEST_HELD_OUT} of each."
             )
-    if absent := [label for index, label in enumerate(settings.labels) if index not in train.labels]:
+    if absent := absent_labels(train.labels, settings):
         logger.warning("No row is %s, so the new expert will unlearn that for texts like these.", " or ".join(absent))
     warn_of_shortcuts(settings, train, held)
     held = held.take(random.permutation(len(held)))

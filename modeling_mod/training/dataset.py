@@ -47,7 +47,7 @@ def prepare_data(settings: Settings) -> TrainingData:
     if settings.method == "mpu" and human_index(settings.labels) is None:
         raise InputError("The method mpu needs a class named 'human'. Name one with --labels and label_map.")
     corpus = read_corpus(settings)
-    for label in _absent(corpus.labels, settings):
+    for label in absent_labels(corpus.labels, settings):
         present = " ".join(settings.labels[index] for index in np.unique(corpus.labels))
         raise InputError(
             f"{settings.data} has no row of the class {label!r}. Add some, or train with --labels {present}"
@@ -73,7 +73,7 @@ def prepare_data(settings: Settings) -> TrainingData:
             held |= hold_out(documents, free & ~held, count - (free & held).sum(), random)
         validation, aside = corpus.take(held), aside | held
     train = corpus.take(~aside)
-    if not len(validation) or _absent(train.labels, settings):
+    if not len(validation) or absent_labels(train.labels, settings):
         raise InputError(
             f"{settings.data} has too few rows of some class, or too few values of {settings.group_column!r}, "
             "to set some aside and train on the rest. Add rows, or give --validation-data."
@@ -144,7 +144,7 @@ def warn_of_shortcuts(settings: Settings, train: Corpus, validation: Corpus) -> 
         logger.warning("Shortcut in the data: %s", warning)
 
 
-def _absent(labels: NDArray[np.int64], settings: Settings) -> list[str]:
+def absent_labels(labels: NDArray[np.int64], settings: Settings) -> list[str]:
     return [label for index, label in enumerate(settings.labels) if index not in labels]
 
 
@@ -191,7 +191,7 @@ def _assign(
 def _check_corpora(train: Corpus, experts: NDArray[np.int64], names: list[str], settings: Settings) -> None:
     remedy = "join its corpus to another with expert_corpora" if settings.expert_column else "lower model.num_experts"
     for index, name in enumerate(names):
-        for label in _absent(train.labels[experts == index], settings):
+        for label in absent_labels(train.labels[experts == index], settings):
             raise InputError(
                 f"The expert {name!r} has no training row of the class {label!r}, so it could not learn that class. "
                 f"Add rows, or {remedy}."

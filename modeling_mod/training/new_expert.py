@@ -7,6 +7,7 @@ from accelerate.utils import broadcast
 from torch.nn.functional import softplus
 
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification, StandardizedLinear
+from .optimizers import minimize
 
 _STAND_INS = 5000
 # The L2 penalty for each feature and unit of caution.
@@ -58,17 +59,13 @@ def fit_last_row(gate: StandardizedLinear, features: torch.Tensor, caution: floa
     others = stand_ins(own, torch.Generator().manual_seed(seed))
     row = torch.zeros(own.shape[1] + 1, requires_grad=True)
     rivals = [(rows @ weight[:-1].T + bias[:-1]).logsumexp(dim=1) for rows in (own, others)]
-    solver = torch.optim.LBFGS([row], max_iter=100, line_search_fn="strong_wolfe")
 
     def objective() -> torch.Tensor:
-        solver.zero_grad()
         leads = [rows @ row[:-1] + row[-1] - rival for rows, rival in zip((own, others), rivals, strict=True)]
         missed, taken = softplus(-leads[0]).mean(), softplus(leads[1]).mean()
-        loss = missed + caution * (taken + _PENALTY * own.shape[1] * row[:-1].square().sum())
-        loss.backward()
-        return loss
+        return missed + caution * (taken + _PENALTY * own.shape[1] * row[:-1].square().sum())
 
-    solver.step(objective)
+    minimize(objective, [row], 100)
     fitted = broadcast(row.detach().to(gate.weight.device))
     with torch.no_grad():
         gate.weight[-1], gate.bias[-1] = fitted[:-1], fitted[-1]

@@ -39,7 +39,7 @@ def build_model(
             )
     except ValueError as error:
         raise InputError(str(error)) from error
-    _check_deltas(settings, model)
+    check_deltas(settings, model)
     return model, _tokenizer(source, revision, model.config.max_tokens)
 
 
@@ -50,11 +50,11 @@ def given_member(settings: Settings) -> tuple[RobertaMoDForSequenceClassificatio
     model, tokenizer = load_checkpoint(locate(settings.roberta_member))
     if not isinstance(model, RobertaMoDForSequenceClassification):
         raise InputError(f"{settings.roberta_member} is itself a hybrid. Give its folder roberta, or another mixture.")
-    _check_deltas(settings, model)
+    check_deltas(settings, model)
     return model, tokenizer
 
 
-def _check_deltas(settings: Settings, model: RobertaMoDForSequenceClassification) -> None:
+def check_deltas(settings: Settings, model: RobertaMoDForSequenceClassification) -> None:
     if settings.deltas_only and model.config.expert_kind != "lora":
         raise InputError("deltas_only needs LoRA experts, since full ones change every weight. Leave it out.")
 

@@ -1,5 +1,6 @@
 """The update rules, the schedule and the loss that keeps the gate from collapsing."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -52,6 +53,20 @@ def set_rates(optimizer: torch.optim.Optimizer, step: int, steps: int) -> None:
     rise = max(1, round(steps * _RISE_SHARE))
     for group in optimizer.param_groups:
         group["lr"] = group["peak_lr"] * min((step + 1) / rise, (steps - step) / (steps - rise + 1))
+
+
+def minimize(loss: Callable[[], torch.Tensor], parameters: Iterable[torch.Tensor], iterations: int) -> None:
+    """In place, by L-BFGS, for the small regressions around the stages. No gradient is left behind."""
+    solver = torch.optim.LBFGS(parameters, max_iter=iterations, line_search_fn="strong_wolfe")
+
+    def objective() -> torch.Tensor:
+        solver.zero_grad()
+        value = loss()
+        value.backward()
+        return value
+
+    solver.step(objective)
+    solver.zero_grad()
 
 
 def imbalance(router_logits: torch.Tensor, selected_experts: torch.Tensor) -> torch.Tensor:

@@ -13,6 +13,7 @@ from ..evaluation.metrics import equal_class_weights
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..runtimes.encoding import TextEncoder
 from .inference import collect
+from .optimizers import minimize
 from .settings import Settings
 
 # The pull towards no change, times the number of rows. A few rows, all right, would ask for any scale.
@@ -45,18 +46,14 @@ def fit_temperature(
     labels, weights = torch.from_numpy(rows.labels), torch.from_numpy(row_weights(rows.labels, settings))
     # The logarithm of the scale, then the biases.
     values = torch.zeros(1 + logits.shape[1], requires_grad=True)
-    solver = torch.optim.LBFGS([values], max_iter=100, line_search_fn="strong_wolfe")
 
     def objective() -> torch.Tensor:
-        solver.zero_grad()
         # A head's bias reaches the logits through its gate weight.
         scaled = values[0].exp() * logits + gates.sum(dim=1, keepdim=True) * values[1:]
         loss = torch.nn.functional.cross_entropy(scaled, labels, reduction="none") @ weights.float()
-        loss = loss + _PRIOR / len(labels) * values.square().sum()
-        loss.backward()
-        return loss
+        return loss + _PRIOR / len(labels) * values.square().sum()
 
-    solver.step(objective)
+    minimize(objective, [values], 100)
     fitted = broadcast(values.detach().to(accelerator.device))
     with torch.no_grad():
         for head in model.heads if expert is None else [model.heads[expert]]:

@@ -13,6 +13,7 @@ from ..runtimes.encoding import TextEncoder
 from .batches import crop_rows, generator
 from .dataset import TrainingData, within_trial
 from .inference import collect
+from .optimizers import minimize
 from .settings import Settings
 
 # The L2 penalty times the number of rows.
@@ -47,17 +48,12 @@ def fit_linear(layer: StandardizedLinear, features: torch.Tensor, targets: np.nd
         class_weights = 1 / torch.bincount(target, minlength=layer.out_features).clamp(min=1)
         layer.requires_grad_(True)
         nn.init.zeros_(layer.weight)
-        solver = torch.optim.LBFGS(layer.parameters(), max_iter=60, line_search_fn="strong_wolfe")
 
         def objective() -> torch.Tensor:
-            solver.zero_grad()
             loss = nn.functional.cross_entropy(layer(features), target, weight=class_weights)
-            loss = loss + _PRIOR / len(features) * layer.weight.square().sum()
-            loss.backward()
-            return loss
+            return loss + _PRIOR / len(features) * layer.weight.square().sum()
 
-        solver.step(objective)
-        solver.zero_grad()
+        minimize(objective, layer.parameters(), 60)
     # Devices may round differently, and the processes must start from equal weights.
     for tensor in layer.state_dict().values():
         tensor.copy_(broadcast(tensor))
