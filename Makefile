@@ -1,31 +1,23 @@
-PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-TORCH_CPU := $(shell grep '^torch==' constraints.txt)+cpu
 
 .PHONY: all demo test lint
 
 all: .venv/installed
 
+# The page runs until Ctrl+C, so only a terminal gets it.
 demo: .venv/installed
 	$(BIN)/roberta-mod detect examples/*.txt
+	@if [ -t 0 ] && [ -t 1 ]; then $(BIN)/roberta-mod demo; else echo "For the page, run $(BIN)/roberta-mod demo"; fi
 
 test: .venv/installed
-	$(BIN)/pytest
+	command -v chromium >/dev/null || $(BIN)/playwright install --only-shell chromium || true
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# PyPI's torch for Linux brings gigabytes of CUDA libraries. Without a GPU take the CPU build:
-# from pip's own sources if they have it, otherwise from PyTorch's.
-.venv/installed: setup.cfg pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(PIP) --upgrade pip
-	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
-		$(PIP) --no-deps '$(TORCH_CPU)' 2>/dev/null || \
-		$(PIP) --no-deps '$(TORCH_CPU)' --index-url https://download.pytorch.org/whl/cpu; \
-	fi
-	$(PIP) --editable '.[train,evaluate,generate,demo,dev]'
+.venv/installed: setup.cfg pyproject.toml constraints.txt .python-version
+	.ci/install .venv --editable '.[train,evaluate,generate,export,demo,dev]'
 	touch $@

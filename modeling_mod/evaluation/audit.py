@@ -95,7 +95,8 @@ def audit(columns: Mapping[str, Sequence[str]]) -> Audit:
     rates = 100 * marks / words[:, None]
     has = np.array([[bool(re.search(mark, text)) for mark in _FORMATTING.values()] for text in texts])
     medians = ", ".join(f"{np.median(words[labels == label]):.0f} for {label}" for label in sorted(set(labels)))
-    features = {"length": (words[:, None], [f"the median is, in words, {medians}"])}
+    features: dict[str, tuple[np.ndarray, list[str]]] = {}
+    features["length"] = (words[:, None], [f"the median is, in words, {medians}"])
     for name in ("domain", "source"):
         if len(set(table.get(name, ()))) > 1:
             encoded = OneHotEncoder(max_categories=200, sparse_output=False).fit_transform(table[name][:, None])

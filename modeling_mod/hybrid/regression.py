@@ -19,7 +19,7 @@ class Regression:
     def fit(cls, features: Any, labels: NDArray[np.int64], weights: NDArray[np.float64], *, standardize: bool) -> Self:
         """With the paper's L2 penalty, cost and tolerance. `weights` sum to 1."""
         scaler = StandardScaler(with_mean=standardize, with_std=standardize).fit(features)
-        model = LogisticRegression(C=1.0, tol=1e-4, max_iter=1000)
+        model = LogisticRegression(tol=1e-4, max_iter=1000)
         model.fit(scaler.transform(features), labels, sample_weight=weights * len(labels))
         weight, bias = model.coef_, model.intercept_
         if standardize:
