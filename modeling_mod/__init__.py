@@ -3,15 +3,16 @@
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from .configuration_roberta_mod import RobertaMoDConfig
-from .detection.checkpoints import DEFAULT_MODEL
 from .detection.detector import Detector
 from .detection.results import Detection, Span
 from .errors import InputError
+from .hub.locations import DEFAULT_MODEL, FAST_MODEL
 from .modeling_roberta_mod import RobertaMoDForSequenceClassification, RobertaMoDModel
 from .tokenization_roberta_mod import RobertaMoDTokenizer
 
 __all__ = [
     "DEFAULT_MODEL",
+    "FAST_MODEL",
     "Detection",
     "Detector",
     "InputError",

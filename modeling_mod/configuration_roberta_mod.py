@@ -7,7 +7,11 @@ from transformers import RobertaConfig
 DEFAULT_LABELS = ("human", "generated", "paraphrased", "translated")
 CHECKPOINT_FORMAT = 1
 
-_CHOICES = {"expert_kind": ("lora", "full"), "routing": ("gate", "average"), "head": ("mean", "roberta")}
+_CHOICES = {
+    "expert_kind": ("lora", "full"),
+    "routing": ("gate", "average"),
+    "head": ("mean", "activations", "roberta"),
+}
 
 
 class RobertaMoDConfig(RobertaConfig):
@@ -21,7 +25,9 @@ class RobertaMoDConfig(RobertaConfig):
         num_shared_layers: Lower layers that run once for all experts. The gate reads their output.
         share_embeddings: False gives each expert its own, as separately fine-tuned detectors have.
         routing: `"gate"` is the gated top-k sum; `"average"` is the plain mean of all experts.
-        head: `"mean"` is linear on the standardised mean of the tokens; `"roberta"` is the stock head on `<s>`.
+        head: `"mean"` is linear on the standardised mean of the tokens; `"roberta"` is the stock head on `<s>`;
+            `"activations"` is linear on the standardised means of every layer's feed-forward neurons, and the top
+            layer then ends at its neurons.
         lora_first_layer: The lowest layer with an adapter. Shared layers have one adapter for all experts.
         base_model, base_revision, base_fingerprint: Where the backbone came from, and a hash of its weights.
         deltas_only: In a saved checkpoint, that the base's weights are left out.
@@ -78,6 +84,15 @@ class RobertaMoDConfig(RobertaConfig):
     def max_tokens(self) -> int:
         """The longest input, special tokens included. RoBERTa numbers its positions from the padding id on."""
         return self.max_position_embeddings - self.pad_token_id - 1
+
+    @property
+    def head_features(self) -> int:
+        return self.num_hidden_layers * self.intermediate_size if self.head == "activations" else self.hidden_size
+
+    @property
+    def has_linear_head(self) -> bool:
+        """Such a head reads a mean over the tokens, so each token's part in its logits is known."""
+        return self.head != "roberta"
 
     def check_mixture(self) -> None:
         if self.format_version > CHECKPOINT_FORMAT:

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import sys
 from collections.abc import Iterable, Iterator
 
 
@@ -21,6 +22,6 @@ def needs_extra(extra: str, what: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(
-            f'{what} needs {error.name}. In the project\'s folder, run: pip install ".[{extra}]"'
-        ) from error
+        # This Python's pip finds the package installed, and fetches only what the extra adds.
+        command = f'{sys.executable} -m pip install "roberta-mod[{extra}]"'
+        raise InputError(f"{what} needs {error.name}. Run: {command}") from error

@@ -1,9 +1,10 @@
 """The mixture of detectors. This file travels with a checkpoint: it imports only its siblings."""
 
+import importlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from safetensors.torch import load_file
@@ -11,19 +12,13 @@ from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers import initialization as init
 from transformers.masking_utils import create_bidirectional_mask
-from transformers.models.roberta.modeling_roberta import (
-    RobertaClassificationHead,
-    RobertaEmbeddings,
-    RobertaLayer,
-)
-from transformers.utils import SAFE_WEIGHTS_NAME, ModelOutput, cached_file, can_return_tuple, is_peft_available
+from transformers.models.roberta.modeling_roberta import RobertaEmbeddings
+from transformers.utils import SAFE_WEIGHTS_NAME, ModelOutput, cached_file, can_return_tuple
 
 from .building_roberta_mod import config_from_base, config_from_detectors, copy_detector, load_detector
 from .configuration_roberta_mod import RobertaMoDConfig
+from .layers_roberta_mod import FirstTokenHead, LayerStack, StandardizedLinear, mean_over_tokens
 from .weights_roberta_mod import Tensors, backbone_key, backbone_tensors, fingerprint, read_backbone, without_backbone
-
-if is_peft_available():
-    from peft import LoraConfig, inject_adapter_in_model
 
 # What says how to download, and so also holds for the base; then what says which checkpoint is meant.
 _DOWNLOAD_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "token")
@@ -35,12 +30,13 @@ class RobertaMoDModelOutput(ModelOutput):
     """
     Args:
         last_hidden_state: (texts, tokens, hidden). The experts' last layers, summed with `routing_weights`.
-        expert_features: (texts, k, hidden). What each selected expert hands to its head.
+        expert_features: (texts, k, features). What each selected expert hands to its head.
         gate_features: (texts, hidden). What the gate reads: the mean of the shared layers' output.
         router_logits: (texts, experts). The gate's output before the softmax.
         selected_experts: (texts, k). The experts that read each text, heaviest first.
         routing_weights: (texts, k). Their gate values, not renormalised.
-        expert_states: (texts, k, tokens, hidden). Each selected expert's last layer, if asked for.
+        token_features: If asked for, the parts whose means make `expert_features`: each (texts, k, tokens, width),
+            with 1 for k where the experts share the part.
     """
 
     last_hidden_state: torch.Tensor | None = None
@@ -49,7 +45,7 @@ class RobertaMoDModelOutput(ModelOutput):
     router_logits: torch.Tensor | None = None
     selected_experts: torch.Tensor | None = None
     routing_weights: torch.Tensor | None = None
-    expert_states: torch.Tensor | None = None
+    token_features: tuple[torch.Tensor, ...] | None = None
 
 
 @dataclass
@@ -67,66 +63,16 @@ class RobertaMoDClassifierOutput(ModelOutput):
     token_logits: torch.Tensor | None = None
 
 
-def mean_over_tokens(hidden: torch.Tensor, attention_mask: torch.Tensor | None) -> torch.Tensor:
-    hidden = hidden.to(torch.promote_types(hidden.dtype, torch.float32))
-    if attention_mask is None:
-        return hidden.mean(dim=1)
-    mask = attention_mask.unsqueeze(-1).to(hidden.dtype)
-    return (hidden * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+class Trunk(NamedTuple):
+    """A batch after the shared layers, with the `means` of their `activations` over each text's tokens."""
 
-
-class StandardizedLinear(nn.Linear):
-    """A linear map of `(features - center) / scale`, never in half precision.
-
-    RoBERTa's mean vectors differ little between texts: unscaled, a head learns slowly and a gate picks one route.
-    """
-
-    def __init__(self, in_features: int, out_features: int) -> None:
-        super().__init__(in_features, out_features)
-        self.center = nn.Buffer(torch.zeros(in_features))
-        self.scale = nn.Buffer(torch.ones(in_features))
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        with torch.autocast(features.device.type, enabled=False):
-            features = (features - self.center) / self.scale
-            return nn.functional.linear(features, self.weight.to(features.dtype), self.bias.to(features.dtype))
-
-
-class FirstTokenHead(RobertaClassificationHead):
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        return super().forward(features.unsqueeze(1).to(self.dense.weight.dtype))
-
-
-class LayerStack(nn.Module):
-    """Consecutive layers under their numbers in the backbone: the shared ones, or one expert's.
-
-    Each stack owns its modules and one adapter, so no "current expert" is switched and threads cannot interfere.
-    """
-
-    def __init__(self, config: RobertaMoDConfig, numbers: range, with_embeddings: bool) -> None:
-        super().__init__()
-        self.embeddings: RobertaEmbeddings = RobertaEmbeddings(config) if with_embeddings else None
-        self.layer = nn.ModuleDict({str(number): RobertaLayer(config, layer_idx=number) for number in numbers})
-        adapted = [number for number in numbers if number >= config.lora_first_layer]
-        if config.expert_kind == "lora" and adapted:
-            if not is_peft_available():
-                raise ImportError("LoRA experts need peft: pip install peft")
-            adapter = LoraConfig(
-                r=config.lora_rank,
-                lora_alpha=config.lora_alpha,
-                lora_dropout=config.lora_dropout,
-                target_modules=rf"layer\.({'|'.join(map(str, adapted))})\..*\.({'|'.join(config.lora_targets)})",
-            )
-            inject_adapter_in_model(adapter, self)
-            # A new adapter must change nothing, and `post_init` would draw these like any linear layer.
-            for path, module in self.named_modules():
-                if ".lora_B." in path:
-                    module.starts_at_zero = True
-
-    def forward(self, hidden: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
-        for layer in self.layer.values():
-            hidden = layer(hidden, mask)
-        return hidden
+    input_ids: torch.Tensor | None
+    token_type_ids: torch.Tensor | None
+    attention_mask: torch.Tensor | None
+    layer_mask: torch.Tensor | None
+    hidden: torch.Tensor
+    activations: list[torch.Tensor]
+    means: list[torch.Tensor]
 
 
 class RobertaMoDPreTrainedModel(PreTrainedModel):
@@ -282,7 +228,7 @@ class RobertaMoDModel(RobertaMoDPreTrainedModel):
         token_type_ids: torch.Tensor | None = None,
         inputs_embeds: torch.Tensor | None = None,
         expert_ids: torch.Tensor | None = None,
-        output_expert_states: bool = False,
+        output_token_features: bool = False,
     ) -> RobertaMoDModelOutput:
         """`expert_ids`, one a text, bypasses the gate: that expert alone reads the text, with weight 1."""
         config = self.config
@@ -294,37 +240,63 @@ class RobertaMoDModel(RobertaMoDPreTrainedModel):
                 f"The input has {tokens.shape[1]} tokens and the model reads {config.max_tokens}. "
                 "Tokenize with truncation=True, or use Detector, which reads all of a long text."
             )
-        hidden = self.shared.embeddings(input_ids, token_type_ids, inputs_embeds=inputs_embeds)
-        mask = create_bidirectional_mask(config=config, inputs_embeds=hidden, attention_mask=attention_mask)
-        hidden = self.shared(hidden, mask)
-        gate_features = mean_over_tokens(hidden, attention_mask)
+        trunk = self.read_shared(input_ids, attention_mask, token_type_ids, inputs_embeds)
+        gate_features = mean_over_tokens(trunk.hidden, attention_mask)
         router_logits = self.gate(gate_features)
         selected, weights = self.route(router_logits, expert_ids)
 
-        mixed = torch.zeros_like(hidden)
-        features = gate_features.new_zeros(*selected.shape, config.hidden_size)
-        states = features.new_empty(*selected.shape, *hidden.shape[1:]) if output_expert_states else None
-        expert: Any
-        for index, expert in enumerate(self.experts):
+        mixed = torch.zeros_like(trunk.hidden)
+        features = gate_features.new_zeros(*selected.shape, config.head_features)
+        by_token: list[torch.Tensor] = []
+        for index in range(config.num_experts):
             rows, ranks = torch.where(selected == index)
             if not len(rows):
                 continue
-            own = (
-                hidden[rows]
-                if config.share_embeddings
-                else expert.embeddings(tokens[rows], _take(token_type_ids, rows))
-            )
-            own = expert(own, _take(mask, rows))
-            pooled = mean_over_tokens(own, _take(attention_mask, rows)) if config.head == "mean" else own[:, 0]
+            own, activations, pooled = self.read_expert(index, trunk, rows)
             features[rows, ranks] = pooled.to(features.dtype)
             mixed.index_add_(0, rows, (own * weights[rows, ranks, None, None]).to(mixed.dtype))
-            if states is not None:
-                states[rows, ranks] = own.to(states.dtype)
-        return RobertaMoDModelOutput(mixed, features, gate_features, router_logits, selected, weights, states)
+            if output_token_features:
+                parts = activations if config.head == "activations" else [own]
+                by_token = by_token or [part.new_empty(*selected.shape, *part.shape[1:]) for part in parts]
+                for whole, part in zip(by_token, parts, strict=True):
+                    whole[rows, ranks] = part
+        token_features = (
+            (*(part.unsqueeze(1) for part in trunk.activations), *by_token) if output_token_features else None
+        )
+        return RobertaMoDModelOutput(mixed, features, gate_features, router_logits, selected, weights, token_features)
 
+    def read_shared(
+        self,
+        input_ids: torch.Tensor | None,
+        attention_mask: torch.Tensor | None,
+        token_type_ids: torch.Tensor | None = None,
+        inputs_embeds: torch.Tensor | None = None,
+    ) -> Trunk:
+        hidden = self.shared.embeddings(input_ids, token_type_ids, inputs_embeds=inputs_embeds)
+        mask = create_bidirectional_mask(config=self.config, inputs_embeds=hidden, attention_mask=attention_mask)
+        hidden, activations = self.shared(hidden, mask)
+        means = [mean_over_tokens(part, attention_mask) for part in activations]
+        return Trunk(input_ids, token_type_ids, attention_mask, mask, hidden, activations, means)
 
-def _take(tensor: torch.Tensor | None, rows: torch.Tensor) -> torch.Tensor | None:
-    return None if tensor is None else tensor[rows]
+    def read_expert(
+        self, index: int, trunk: Trunk, rows: torch.Tensor | slice
+    ) -> tuple[torch.Tensor, list[torch.Tensor], torch.Tensor]:
+        """For those rows: the expert's last layer, its own layers' activations, and what it hands to its head."""
+
+        def take(tensor: torch.Tensor | None) -> torch.Tensor | None:
+            return None if tensor is None else tensor[rows]
+
+        expert: Any = self.experts[index]
+        if self.config.share_embeddings:
+            hidden = trunk.hidden[rows]
+        else:
+            hidden = expert.embeddings(take(trunk.input_ids), take(trunk.token_type_ids))
+        hidden, activations = expert(hidden, take(trunk.layer_mask))
+        if not self.config.has_linear_head:
+            return hidden, activations, hidden[:, 0]
+        parts = activations if self.config.head == "activations" else [hidden]
+        means = [mean_over_tokens(part, take(trunk.attention_mask)) for part in parts]
+        return hidden, activations, torch.cat([*(mean[rows] for mean in trunk.means), *means], dim=1)
 
 
 class RobertaMoDForSequenceClassification(RobertaMoDPreTrainedModel):
@@ -337,8 +309,8 @@ class RobertaMoDForSequenceClassification(RobertaMoDPreTrainedModel):
         super().__init__(config)
         self.roberta = RobertaMoDModel(config)
         self.heads = nn.ModuleList(
-            StandardizedLinear(config.hidden_size, config.num_labels)
-            if config.head == "mean"
+            StandardizedLinear(config.head_features, config.num_labels)
+            if config.has_linear_head
             else FirstTokenHead(config)
             for _ in range(config.num_experts)
         )
@@ -362,6 +334,17 @@ class RobertaMoDForSequenceClassification(RobertaMoDPreTrainedModel):
             copy_detector(detector, mixture, index)
         return mixture.eval()
 
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+        """Publish the weights with the code, the tokenizer, any calibration that still holds and a model card.
+
+        The options are transformers', and `tokenizer`, `deltas_only`, `metrics` and `data_credit`. Loaded as remote
+        code, without the roberta-mod package, the model pushes only itself, as any other does.
+        """
+        if __package__ != "modeling_mod":
+            return super().push_to_hub(repo_id, **options)
+        # transformers would demand a plain import of everyone who loads this file.
+        return importlib.import_module("modeling_mod.hub.models").push_model(self, repo_id, **options)
+
     @can_return_tuple
     def forward(
         self,
@@ -374,23 +357,30 @@ class RobertaMoDForSequenceClassification(RobertaMoDPreTrainedModel):
         output_token_logits: bool = False,
     ) -> RobertaMoDClassifierOutput:
         """`expert_ids`, one a text, bypasses the gate: that expert alone reads the text, with weight 1."""
-        if output_token_logits and self.config.head != "mean":
+        if output_token_logits and not self.config.has_linear_head:
             raise ValueError("Only a head that reads the mean of the tokens has token logits.")
         inputs = (input_ids, attention_mask, token_type_ids, inputs_embeds)
         body = self.roberta(*inputs, expert_ids, output_token_logits, return_dict=True)
-        logits = self._classify(body.expert_features.unsqueeze(2), body).squeeze(1)
-        loss = None if labels is None else nn.functional.cross_entropy(logits, labels)
-        by_token = self._classify(body.expert_states, body) if output_token_logits else None
-        routing = (body.router_logits, body.selected_experts, body.routing_weights)
-        return RobertaMoDClassifierOutput(loss, logits, *routing, by_token)
-
-    def _classify(self, features: torch.Tensor, body: Any) -> torch.Tensor:
-        """From (texts, k, places, hidden) to (texts, places, classes)."""
-        logits = body.routing_weights.new_zeros(len(features), features.shape[2], self.config.num_labels)
+        logits = body.routing_weights.new_zeros(len(body.routing_weights), self.config.num_labels)
         for index, head in enumerate(self.heads):
             rows, ranks = torch.where(body.selected_experts == index)
             if len(rows):
-                logits.index_add_(0, rows, head(features[rows, ranks]) * body.routing_weights[rows, ranks, None, None])
+                own = head(body.expert_features[rows, ranks])
+                logits.index_add_(0, rows, own * body.routing_weights[rows, ranks, None])
+        loss = None if labels is None else nn.functional.cross_entropy(logits, labels)
+        by_token = self._token_logits(body) if output_token_logits else None
+        routing = (body.router_logits, body.selected_experts, body.routing_weights)
+        return RobertaMoDClassifierOutput(loss, logits, *routing, by_token)
+
+    def _token_logits(self, body: Any) -> torch.Tensor:
+        gates, selected, parts = body.routing_weights, body.selected_experts, body.token_features
+        heads: Any = self.heads
+        weights, biases = map(torch.stack, zip(*(head.folded(gates.dtype) for head in heads), strict=True))
+        logits = (biases[selected] * gates[..., None]).sum(dim=1, keepdim=True)
+        weights = (weights[selected] * gates[..., None, None]).split([part.shape[-1] for part in parts], dim=-1)
+        with torch.autocast(gates.device.type, enabled=False):
+            for part, weight in zip(parts, weights, strict=True):
+                logits = logits + torch.einsum("bktf,bkcf->btc", part.to(gates.dtype), weight)
         return logits
 
 

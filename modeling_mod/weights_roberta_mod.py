@@ -62,10 +62,11 @@ def read_backbone(config: RobertaMoDConfig, **download: Any) -> Tensors:
         ) from error
     if path is None:
         raise OSError(f"The base model {config.base_model} has no {SAFE_WEIGHTS_NAME}; save it with save_pretrained.")
+    unused = f"layer.{config.num_hidden_layers - 1}.output." if config.head == "activations" else ()
     with safe_open(path, "pt") as file:
         matches = filter(None, map(_BACKBONE_KEY.search, file.keys()))
         return {
             match[1]: file.get_tensor(match.string)
             for match in matches
-            if match[2] is None or int(match[2]) < config.num_hidden_layers
+            if match[2] is None or (int(match[2]) < config.num_hidden_layers and not match[1].startswith(unused))
         }

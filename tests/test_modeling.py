@@ -20,6 +20,8 @@ SHAPES = [
     {"num_experts_per_text": 1, "num_shared_layers": 0},
     {"num_experts_per_text": 3, "num_hidden_layers": 2, "lora_first_layer": 1, "lora_targets": ["query", "value"]},
     {"num_experts": 1, "head": "roberta"},
+    {"head": "activations"},
+    {"head": "activations", "num_hidden_layers": 2, "num_shared_layers": 2},
     {"routing": "average", "num_shared_layers": 3, "id2label": {0: "human", 1: "machine"}},
 ]
 
@@ -49,12 +51,28 @@ def test_an_expert_computes_only_its_rows_and_the_routing_is_reported(base):
     model = make_mixture(base, num_experts=4)
     seen = dict.fromkeys(range(4), 0)
     for index, expert in enumerate(model.roberta.experts):
-        expert.register_forward_hook(lambda _, inputs, out, index=index: seen.update({index: len(out)}))
+        expert.register_forward_hook(lambda _, inputs, out, index=index: seen.update({index: len(out[0])}))
     output = model(**random_batch(model, rows=40))
     assert list(seen.values()) == torch.bincount(output.selected_experts.flatten(), minlength=4).tolist()
     assert sum(seen.values()) == 80
     assert any(0 < rows < 40 for rows in seen.values())
     assert_close(output.routing_weights, output.router_logits.softmax(-1).gather(1, output.selected_experts))
+
+
+@pytest.mark.parametrize("shared", [0, 1, 3])
+@pytest.mark.parametrize("head", ["mean", "activations"])
+def test_the_token_logits_average_to_the_logits(base, head, shared):
+    model = make_mixture(base, head=head, num_shared_layers=shared).double()
+    batch = random_batch(model)
+    by_token, mask = model(**batch, output_token_logits=True).token_logits, batch["attention_mask"][..., None]
+    assert_close((by_token * mask).sum(1) / mask.sum(1), dense_logits(model, **batch))
+
+
+def test_a_head_on_the_activations_survives_a_save_of_deltas(base, tmp_path):
+    model = make_mixture(base, head="activations", num_hidden_layers=2)
+    model.save_pretrained(tmp_path, deltas_only=True)
+    batch = random_batch(model)
+    assert_close(type(model).from_pretrained(tmp_path)(**batch).logits, model(**batch).logits)
 
 
 def test_expert_ids_bypass_the_gate(base):

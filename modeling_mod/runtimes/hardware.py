@@ -6,6 +6,9 @@ import os
 import torch
 
 _LEVELS_WITHOUT_BF16 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX2_VNNI_2", "AVX512_CORE", "AVX512_CORE_VNNI")
+# In narrower layers, rounding the inputs costs what the integer products save.
+_NARROWEST_IN_INT8 = 256
+_LARGEST_KEPT_BLOCK = 31 * 2**20
 
 
 def best_device() -> torch.device:
@@ -24,6 +27,18 @@ def fastest_float(device: torch.device) -> str:
 
 def has_int8(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx2"))
+
+
+def fastest_precision(device: torch.device, width: int) -> str:
+    """As `fastest_float`, but "int8" in place of "fp32" where it exists and the model's layers are that wide."""
+    precision = fastest_float(device)
+    return "int8" if precision == "fp32" and has_int8(device) and width >= _NARROWEST_IN_INT8 else precision
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """glibc maps each large block anew, a page fault at a time, until it has seen one of that size freed."""
+    torch.empty(_LARGEST_KEPT_BLOCK, dtype=torch.uint8)
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 """Linear layers in 8-bit integers, for x86 processors that have no bf16."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import nn
@@ -25,34 +27,81 @@ class Int8Linear(nn.Module):
     and evened out, by what the layer saw of a sample, and the weights and bias take up the difference.
     """
 
-    def __init__(self, linear: nn.Linear, sample: torch.Tensor) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor, sample: torch.Tensor) -> None:
         super().__init__()
         center, spread = sample.mean(dim=0), sample.std(dim=0)
         width = (spread + spread.mean()).sqrt().clamp(min=1e-6)
-        weight = linear.weight * width
         self.gain, self.shift = 1 / width, -center / width
-        self.bias = linear.bias + linear.weight @ center
-        self.steps = weight.abs().amax(dim=1).clamp(min=1e-12) / _WEIGHT_LEVELS
-        self.packed = torch.ops.onednn.qlinear_prepack((weight / self.steps[:, None]).round().to(torch.int8), None)
-        self.zero_points = torch.zeros(len(weight), dtype=torch.long)
+        self.bias = bias + weight @ center
+        self.product = _Product(weight * width)
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         rows = torch.addcmul(self.shift, hidden.flatten(end_dim=-2), self.gain)
-        step = torch.maximum(rows.amax(dim=1), -rows.amin(dim=1)).clamp_(min=1e-12).unsqueeze(1) / _INPUT_LEVELS
+        return self.product(rows, self.bias).view(*hidden.shape[:-1], -1)
+
+
+class _Product:
+    """`rows @ weight.T + bias`. It overwrites the rows."""
+
+    def __init__(self, weight: torch.Tensor) -> None:
+        self.steps = weight.abs().amax(dim=1).clamp(min=1e-12) / _WEIGHT_LEVELS
+        levels = (weight / self.steps[:, None]).round().to(torch.int8).contiguous()
+        self.packed = torch.ops.onednn.qlinear_prepack(levels, None)
+        self.zero_points = torch.zeros(len(weight), dtype=torch.long)
+
+    def __call__(self, rows: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+        step = torch.maximum(rows.amax(dim=1), -rows.amin(dim=1)).clamp_(min=1e-20).unsqueeze(1) / _INPUT_LEVELS
         # The cast rounds down, so the half makes it round to the nearest.
-        levels = rows.div_(step).add_(_INPUT_LEVELS + 0.5).to(torch.uint8)
+        levels = torch.addcdiv(rows.new_tensor(_INPUT_LEVELS + 0.5), rows, step, out=rows).to(torch.uint8)
+        product = self.multiply(levels)
+        return torch.addcmul(bias, product, step, out=product)
+
+    def multiply(self, levels: torch.Tensor) -> torch.Tensor:
         inputs, weights = (levels, 1.0, _INPUT_LEVELS), (self.packed, self.steps, self.zero_points)
-        product = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, None, 1.0, 0, torch.float32, "none", [], "")
-        return torch.addcmul(self.bias, product, step, out=product).view(*hidden.shape[:-1], -1)
+        return torch.ops.onednn.qlinear_pointwise(*inputs, *weights, None, 1.0, 0, torch.float32, "none", [], "")
+
+
+class _FrozenProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, hidden: torch.Tensor, forward: Int8Linear, backward: _Product) -> torch.Tensor:
+        context.product = backward
+        return forward.forward(hidden)
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        rows = context.product(gradient.flatten(end_dim=-2).clone(), gradient.new_zeros(()))
+        return rows.view(*gradient.shape[:-1], -1), None, None
+
+
+@torch.no_grad()
+def _sample_inputs(linears: list[nn.Linear], run_sample: Callable[[], object]) -> dict[nn.Module, torch.Tensor]:
+    samples: dict[nn.Module, torch.Tensor] = {}
+    with contextlib.ExitStack() as hooks:
+        for linear in linears:
+            hooks.enter_context(linear.register_forward_pre_hook(lambda own, args: samples.update({own: args[0][0]})))
+        run_sample()
+    return samples
 
 
 @torch.no_grad()
 def quantize(layers: nn.Module, run_sample: Callable[[], object]) -> None:
     """Replace every linear layer. `run_sample` must pass a typical text through all of them."""
-    linears = {module: path for path, module in layers.named_modules() if isinstance(module, nn.Linear)}
-    samples: dict[nn.Module, torch.Tensor] = {}
+    paths = {module: path for path, module in layers.named_modules() if isinstance(module, nn.Linear)}
+    samples = _sample_inputs(list(paths), run_sample)
+    for linear, path in paths.items():
+        layers.set_submodule(path, Int8Linear(linear.weight, linear.bias, samples[linear]))
+
+
+@contextlib.contextmanager
+def frozen_in_int8(linears: list[nn.Linear], run_sample: Callable[[], object]) -> Iterator[None]:
+    """For training adapters: within the block, these frozen layers work in int8, forwards and backwards."""
+    samples = _sample_inputs(linears, run_sample)
     for linear in linears:
-        linear.register_forward_pre_hook(lambda module, inputs: samples.update({module: inputs[0][0]}))
-    run_sample()
-    for linear, path in linears.items():
-        layers.set_submodule(path, Int8Linear(linear, samples[linear]))
+        weight = linear.weight.detach()
+        both = Int8Linear(weight, linear.bias.detach(), samples[linear]), _Product(weight.T)
+        vars(linear)["forward"] = lambda hidden, both=both: _FrozenProduct.apply(hidden, *both)
+    try:
+        yield
+    finally:
+        for linear in linears:
+            del vars(linear)["forward"]

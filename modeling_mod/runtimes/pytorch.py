@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from torch import nn
 from transformers import PreTrainedTokenizerFast
-from transformers.models.roberta.modeling_roberta import RobertaEmbeddings
+from transformers.models.roberta.modeling_roberta import RobertaAttention, RobertaEmbeddings
 
 from ..errors import InputError
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..weights_roberta_mod import fingerprint, merged_state
+from .attention import UnpaddedAttention
 from .batching import batches_by_length
 from .encoding import TextEncoder
-from .hardware import best_device, fastest_float, has_int8, keep_forks_working
+from .hardware import best_device, fastest_precision, has_int8, keep_forks_working, keep_freed_memory
 from .int8 import SAMPLE, quantize
 from .scorer import Scores
 
@@ -26,6 +27,14 @@ def model_inputs(
     encoder: TextEncoder, tokens: Sequence[Sequence[int]], device: torch.device
 ) -> dict[str, torch.Tensor]:
     return {name: torch.from_numpy(array).to(device) for name, array in encoder.inputs(tokens).items()}
+
+
+def read_sample(model: RobertaMoDForSequenceClassification, encoder: TextEncoder) -> None:
+    """Pass a typical text through the shared layers and every expert."""
+    tokens = encoder.encode([SAMPLE])[0].ids[: encoder.window]
+    trunk = model.roberta.read_shared(**model_inputs(encoder, [tokens], model.device))
+    for index in range(model.config.num_experts):
+        model.roberta.read_expert(index, trunk, slice(None))
 
 
 class PyTorchScorer:
@@ -41,32 +50,33 @@ class PyTorchScorer:
         if precision not in PRECISIONS:
             raise InputError(f"precision is {precision!r}; use one of {', '.join(PRECISIONS)}.")
         keep_forks_working()
+        keep_freed_memory()
         self.device = best_device() if device is None else torch.device(device)
-        self.precision = fastest_float(self.device) if precision == "auto" else precision
+        self.precision = fastest_precision(self.device, model.config.hidden_size) if precision == "auto" else precision
         if self.precision == "int8" and not has_int8(self.device):
             raise InputError(f"int8 runs on x86 processors, and the device is {self.device}. Use the precision auto.")
         self.labels: Sequence[str] = model.config.labels
         self.expert_names: Sequence[str] = model.config.expert_names or []
         self.encoder = TextEncoder(tokenizer, model.config.max_tokens)
-        self.fingerprint = _fingerprint(model)
-        self._model = _for_inference(model, self.device, _DTYPES[self.precision])
+        self.fingerprint = model_fingerprint(model)
+        self.model = with_merged_adapters(model).to(self.device)
+        body = self.model.roberta
+        # The gate and the heads magnify small differences, so they stay in fp32.
+        stacks = nn.ModuleList([body.shared, *body.experts]).to(_DTYPES[self.precision])
+        if self.device.type == "cpu":
+            for module in [module for module in stacks.modules() if isinstance(module, RobertaAttention)]:
+                module.self = UnpaddedAttention(module.self)
         if self.precision == "int8":
-            self._quantize()
-
-    def _quantize(self) -> None:
-        body, experts = self._model.roberta, len(self.expert_names)
-        sample = self.encoder.encode([SAMPLE])[0].ids[: self.encoder.window]
-        inputs = model_inputs(self.encoder, [sample] * experts, self.device)
-        quantize(nn.ModuleList([body.shared, *body.experts]), lambda: body(**inputs, expert_ids=torch.arange(experts)))
+            quantize(stacks, lambda: read_sample(self.model, self.encoder))
 
     @torch.inference_mode()
     def score_tokens(self, sequences: Sequence[Sequence[int]]) -> Scores:
         probabilities, weights = (np.zeros((len(sequences), len(names))) for names in (self.labels, self.expert_names))
-        by_token = self._model.config.head == "mean"
+        by_token = self.model.config.has_linear_head
         token_logits = [np.zeros(0, np.float32)] * len(sequences)
         for rows in batches_by_length(sequences, self.device.type):
             inputs = model_inputs(self.encoder, [sequences[row] for row in rows], self.device)
-            output = self._model(**inputs, output_token_logits=by_token)
+            output = self.model(**inputs, output_token_logits=by_token)
             probabilities[rows] = output.logits.cpu().double().softmax(dim=-1).numpy()
             selected = output.selected_experts.cpu().numpy()
             weights[np.array(rows)[:, None], selected] = output.routing_weights.cpu().numpy()
@@ -76,7 +86,7 @@ class PyTorchScorer:
         return Scores(probabilities, weights, token_logits=token_logits if by_token else None)
 
 
-def _fingerprint(model: RobertaMoDForSequenceClassification) -> str:
+def model_fingerprint(model: RobertaMoDForSequenceClassification) -> str:
     """Quick enough for every load: all of the heads and the gate, then a sample of every tensor, then the routing."""
     samples = {
         name: tensor.flatten()[:: tensor.numel() // 251 + 1] for name, tensor in model.roberta.state_dict().items()
@@ -85,11 +95,10 @@ def _fingerprint(model: RobertaMoDForSequenceClassification) -> str:
     return f"{fingerprint(whole)} {fingerprint(samples)} {model.config.num_experts_per_text} {model.config.routing}"
 
 
-def _for_inference(
-    model: RobertaMoDForSequenceClassification, device: torch.device, dtype: torch.dtype
-) -> RobertaMoDForSequenceClassification:
+def with_merged_adapters(model: RobertaMoDForSequenceClassification) -> RobertaMoDForSequenceClassification:
+    """A frozen twin with full experts. It shares the tensors that have no adapter."""
     config = copy.deepcopy(model.config)
-    config.expert_kind = "full"
+    config.expert_kind, config._attn_implementation = "full", "sdpa"
     with torch.device("meta"):
         merged = RobertaMoDForSequenceClassification(config)
     merged.load_state_dict(merged_state(model), assign=True)
@@ -98,8 +107,4 @@ def _for_inference(
             # Its buffers are in no state dict.
             for name, buffer in model.get_submodule(path).named_buffers():
                 setattr(module, name, buffer)
-    merged.eval().requires_grad_(False).to(device)
-    # The gate and the heads magnify small differences, so they stay in fp32.
-    for stack in (merged.roberta.shared, *merged.roberta.experts):
-        stack.to(dtype)
-    return merged
+    return merged.eval().requires_grad_(False)

@@ -91,7 +91,7 @@ def _reading(layout: Layout, scores: Scores, rows: slice) -> Reading:
         logits = np.concatenate(scores.token_logits[rows], dtype=np.float64)
     if layout.ids:
         logits = np.add.reduceat(logits, layout.sentences[:-1]) / np.diff(layout.sentences)[:, None]
-    weights = np.maximum(sizes, 1) / max(sizes.sum(), 1)
+    weights = np.maximum(sizes, 1) / max(len(layout.ids), 1)
     return Reading(layout, weights @ probabilities, weights @ scores.expert_weights[rows], logits)
 
 
