@@ -1,12 +1,14 @@
 # The bundled model.
-#   python train.py --recipe recipes/bundled.yaml --data CORPUS/train.parquet \
-#       --validation-data CORPUS/validation.parquet --output runs/bundled
-base_model: FacebookAI/roberta-base
-base_revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
+#   ACCELERATE_USE_CPU=true torchrun --nproc-per-node 2 train.py --recipe recipes/bundled.yaml \
+#       --data CORPUS/train.parquet --validation-data CORPUS/validation.parquet --output runs/bundled
+# With one process, as on a GPU, add --batch-size 8.
+base_model: distilbert/distilroberta-base
+base_revision: fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b
 model:
   expert_kind: lora
-  num_hidden_layers: 6
-  num_shared_layers: 5
+  head: activations
+  num_hidden_layers: 4
+  num_shared_layers: 4
   num_experts_per_text: 2
   lora_rank: 16
 
@@ -18,15 +20,19 @@ expert_corpora:
   everyday: [informal, reviews]
 balance_column: domain
 balance_strength: 0.5
+# present_day has every class of each passage, so it holds no shortcut. The others are large and much alike.
+row_weights:
+  source: {present_day: 1.5, biscope: 0.6, l2r: 0.7, wmt22: 0.7}
+attack_share: 0.2
 
-# A text passes five shared layers, which the warm-up adapts, so most of the steps go there.
-warmup: {steps: 1500, learning_rate: 4.0e-4}
-experts: {steps: 40, learning_rate: 6.0e-5}
-joint: {steps: 120, learning_rate: 5.0e-5}
-typical_tokens: 112
+warmup: {steps: 2500, learning_rate: 4.0e-4}
+experts: {steps: 0}
+joint: {steps: 0}
+batch_size: 4
+typical_tokens: 104
 start_rows: 1024
 validation_rows: 600
-validations: 2
+validations: 4
 # As in the validation file.
 class_shares: {human: 0.30, generated: 0.27, paraphrased: 0.32, translated: 0.11}
 calibration_rows: 3000

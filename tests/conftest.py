@@ -1,7 +1,9 @@
 import json
+import os
 
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 from hypothesis import settings
 from tiny import LABELS, make_rows, make_text, write_csv
 from tokenizers import ByteLevelBPETokenizer
@@ -13,8 +15,17 @@ from modeling_mod.training.settings import load_settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
 # Tiny models gain nothing from more, and child processes then round as this one does.
 torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _free_choice_of_precision():
+    """Accelerate holds a process to the precision of its first run."""
+    AcceleratorState._reset_state(reset_partial_state=True)
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)
 
 
 @pytest.fixture(scope="session")

@@ -60,6 +60,8 @@ ATTACKS: dict[str, Attack] = {
     "misspellings": _swapping(_MISSPELT, 0.2),
     "synonyms": _swapping(_SYNONYMS, 0.5),
 }
+# The tokenizer's normaliser undoes the others.
+WORD_ATTACKS = ("flipped_case", "dropped_articles", "changed_digits", "british_spelling", "misspellings", "synonyms")
 
 
 def attack(name: str, text: str) -> str:

@@ -14,10 +14,10 @@ from ..data.labels import fold, human_index
 from ..data.outputs import is_same_file
 from ..data.sampling import first_of_each_class
 from ..data.splits import document_ids, hold_out
-from ..detection.checkpoints import is_deltas_only, locate
 from ..detection.detector import Detector
 from ..errors import InputError
 from ..evaluation.metrics import mean_average_precision
+from ..hub.locations import is_deltas_only, locate
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from .dataset import TrainingData, absent_labels, read_corpus, sampling_weights, warn_of_shortcuts
 from .new_expert import fit_last_row, with_new_expert
@@ -72,7 +72,7 @@ def add_expert(settings: Settings, accelerator: Accelerator) -> RobertaMoDForSeq
             for key, value in figures["before"].items():
                 logger.info("  %-22s %5.1f -> %5.1f", key, 100 * value, 100 * figures["after"].get(key, math.nan))
             after.save_pretrained(folder, deltas_only=settings.deltas_only or is_deltas_only(source))
-            write_report(folder, data, settings, history, figures)
+            write_report(folder, after, data, settings, history, figures)
     return model
 
 
@@ -99,7 +99,7 @@ def _prepare_data(settings: Settings, expert_names: list[str]) -> TrainingData:
         for label in np.unique(corpus.labels):
             own = corpus.labels == label
             count = min(int(own.sum() * _HELD_OUT_SHARE), max(each, settings.calibration_rows * (label == human)))
-            aside |= hold_out(documents, own & ~aside, count - (own & aside).sum(), random)
+            aside |= hold_out(documents, own & ~aside, count - int((own & aside).sum()), random)
         train, held = corpus.take(~aside), corpus.take(aside)
     for part in (train, held):
         if min((part.labels == human).sum(), (part.labels != human).sum()) < _FEWEST_HELD_OUT:
@@ -155,7 +155,7 @@ def _figures(detector: Detector, rows: Corpus, new_expert: int) -> dict[str, Any
     scores = detector.score(rows.texts)
     figures = {"mAP": mean_average_precision(rows.labels, scores.probabilities)}
     figures["new expert's weight"] = float(scores.expert_weights[:, new_expert:].sum(axis=1).mean())
-    for index in np.unique(rows.labels):
+    for index in np.unique(rows.labels).tolist():
         if scores.flagged is not None and index != human_index(detector.labels):
             figures[f"{detector.labels[index]} flagged"] = float(scores.flagged[rows.labels == index].mean())
     return figures

@@ -3,11 +3,13 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from random import Random
 
 import numpy as np
 
 from ..data.corpus import Rows
 from ..data.sampling import draw_balanced, random_crop
+from ..evaluation.attacks import ATTACKS, WORD_ATTACKS
 from ..runtimes.encoding import TextEncoder
 from .dataset import TrainingData
 from .mpu import drop_sentences
@@ -33,9 +35,24 @@ def crop_rows(
     rows: Rows, data: TrainingData, encoder: TextEncoder, settings: Settings, random: np.random.Generator
 ) -> list[list[int]]:
     longest = min(encoder.window, encoder.text_tokens(settings.max_tokens))
-    texts = data.train.texts[rows].tolist()
-    encodings = encoder.encode([drop_sentences(text, random) for text in texts] if settings.method == "mpu" else texts)
-    return [random_crop(encoding.ids, settings.typical_tokens, longest, random) for encoding in encodings]
+    changed = {place: text for place, row in enumerate(rows) if (text := _changed(data, row, settings, random))}
+    unread = list({row for place, row in enumerate(rows) if place not in changed and row not in data.tokens})
+    encodings = encoder.encode([*changed.values(), *data.train.texts[unread]])
+    tokens = [np.array(encoding.ids, dtype=np.int32) for encoding in encodings]
+    data.tokens.update(zip(unread, tokens[len(changed) :], strict=True))
+    own = dict(zip(changed, tokens, strict=False))
+    whole = (own[place] if place in own else data.tokens[row] for place, row in enumerate(rows))
+    return [random_crop(ids.tolist(), settings.typical_tokens, longest, random) for ids in whole]
+
+
+def _changed(data: TrainingData, row: int, settings: Settings, random: np.random.Generator) -> str | None:
+    """The row's text as it is trained on this time, unless that is as it stands."""
+    text = original = data.train.texts[row]
+    if settings.attack_share and random.random() < settings.attack_share:
+        text = ATTACKS[random.choice(WORD_ATTACKS)](text, Random(int(random.integers(2**62))))
+    if settings.method == "mpu":
+        text = drop_sentences(text, random)
+    return None if text == original else text
 
 
 def stage_batches(

@@ -1,7 +1,7 @@
 """The user's table, checked and divided: rows to train on, to validate on and to set thresholds with."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ _TRIAL_CALIBRATION_ROWS = 320
 
 @dataclass(frozen=True)
 class TrainingData:
+    """`tokens` keeps those of each training row that has come up: a GPU would wait for the tokenizer."""
+
     train: Corpus
     weights: NDArray[np.float64]
     train_experts: NDArray[np.int64]
@@ -34,6 +36,7 @@ class TrainingData:
     calibration_texts: list[str]
     expert_names: list[str]
     fingerprint: str
+    tokens: dict[int, NDArray[np.int32]] = field(default_factory=dict)
 
 
 def within_trial(settings: Settings, rows: int, fewest: int = 64) -> int:
@@ -53,13 +56,18 @@ def prepare_data(settings: Settings) -> TrainingData:
             f"{settings.data} has no row of the class {label!r}. Add some, or train with --labels {present}"
         )
 
+    for column, by_value in settings.row_weights.items():
+        if unknown := [value for value in by_value if fold(value) not in corpus.columns[column]]:
+            raise InputError(f"row_weights names the {column} {unknown[0]!r}, and no row of {settings.data} has it.")
+
     random = np.random.default_rng(settings.seed)
     documents = document_ids(corpus, settings.group_column)
     human = corpus.labels == human_index(settings.labels)
     wanted = within_trial(settings, settings.calibration_rows, _TRIAL_CALIBRATION_ROWS)
     # A member that comes trained may have seen any row of the data.
     count = 0 if settings.roberta_member else min(wanted, int(human.sum() * _CALIBRATION_SHARE))
-    aside = hold_out(documents, human, count, random)
+    # Rows that are weighted up are too scarce to spend on thresholds.
+    aside = hold_out(documents, human & (_given_weights(settings, corpus) <= 1), count, random)
     calibration_texts = corpus.texts[aside & human].tolist()
 
     each = -(-within_trial(settings, settings.validation_rows) // len(settings.labels))
@@ -69,8 +77,8 @@ def prepare_data(settings: Settings) -> TrainingData:
         held = np.zeros(len(corpus), dtype=bool)
         for index in range(len(settings.labels)):
             free = (corpus.labels == index) & ~aside
-            count = min(each, free.sum() - 1, max(1, int(free.sum() * _VALIDATION_SHARE)))
-            held |= hold_out(documents, free & ~held, count - (free & held).sum(), random)
+            count = min(each, int(free.sum()) - 1, max(1, int(free.sum() * _VALIDATION_SHARE)))
+            held |= hold_out(documents, free & ~held, count - int((free & held).sum()), random)
         validation, aside = corpus.take(held), aside | held
     train = corpus.take(~aside)
     if not len(validation) or absent_labels(train.labels, settings):
@@ -107,6 +115,7 @@ def prepare_data(settings: Settings) -> TrainingData:
 
 def read_corpus(settings: Settings, *, is_validation: bool = False) -> Corpus:
     source, split, needed = settings.data, settings.split, [settings.expert_column, settings.balance_column]
+    needed += settings.row_weights
     if settings.group_column != Settings.model_fields["group_column"].default:
         needed.append(settings.group_column)
     if is_validation:
@@ -124,9 +133,19 @@ def read_corpus(settings: Settings, *, is_validation: bool = False) -> Corpus:
 
 
 def sampling_weights(settings: Settings, train: Corpus) -> NDArray[np.float64]:
-    if not settings.balance_column:
-        return np.ones(len(train))
-    return stratum_weights(train.labels, train.columns[settings.balance_column], settings.balance_strength)
+    weights = _given_weights(settings, train)
+    if settings.balance_column:
+        strata = train.columns[settings.balance_column]
+        weights *= stratum_weights(train.labels, strata, settings.balance_strength)
+    return weights
+
+
+def _given_weights(settings: Settings, corpus: Corpus) -> NDArray[np.float64]:
+    weights = np.ones(len(corpus))
+    for column, by_value in settings.row_weights.items():
+        for value, weight in by_value.items():
+            weights[corpus.columns[column] == fold(value)] *= weight
+    return weights
 
 
 def warn_of_shortcuts(settings: Settings, train: Corpus, validation: Corpus) -> None:

@@ -15,7 +15,8 @@ from tqdm.auto import tqdm
 from ..data.labels import human_index
 from ..errors import InputError
 from ..evaluation.metrics import equal_class_weights, mean_average_precision
-from ..modeling_roberta_mod import RobertaMoDForSequenceClassification, StandardizedLinear
+from ..layers_roberta_mod import StandardizedLinear
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..runtimes.encoding import TextEncoder
 from ..runtimes.pytorch import model_inputs
 from . import mpu
@@ -26,6 +27,7 @@ from .optimizers import build_optimizer, imbalance, set_rates
 from .settings import Settings
 from .stages import Stage
 from .state import State, optimizer_tensors, restore_optimizer, trained_weights
+from .teacher import Teacher
 from .warm_start import copy_first, fit_linear, sample_features
 
 logger = logging.getLogger(__name__)
@@ -40,6 +42,7 @@ class TrainingLoop:
     settings: Settings
     stages: list[Stage]
     state: State
+    teacher: Teacher | None = None
 
     def run(self) -> None:
         """Go on from wherever `state` stands."""
@@ -93,20 +96,10 @@ class TrainingLoop:
         wrapped.train()
         total = 0.0
         for batch in batches:
-            labels = torch.from_numpy(batch.labels).to(accelerator.device)
-            expert_ids = None if stage.is_routed else torch.full_like(labels, stage.first_expert + batch.corpus)
             with contextlib.nullcontext() if batch is batches[-1] else accelerator.no_sync(wrapped):
-                inputs = model_inputs(self.encoder, batch.tokens, accelerator.device)
-                output = wrapped(**inputs, labels=labels, expert_ids=expert_ids)
-                loss = output.loss
-                if stage.is_routed:
-                    loss = loss + settings.load_balance * imbalance(output.router_logits, output.selected_experts)
-                if settings.method == "mpu" and (human := human_index(settings.labels)) is not None:
-                    loss = loss + mpu.LOSS_WEIGHT * mpu.mpu_loss(
-                        output.logits, labels, [*map(len, batch.tokens)], human
-                    )
+                loss, on_labels = self._losses(stage, batch, wrapped)
                 accelerator.backward(loss / settings.gradient_accumulation)
-            total += output.loss.item()
+            total += on_labels.item()
         if not math.isfinite(total) and accelerator.scaler is None:
             raise InputError(f"The loss became {total} at step {step + 1} of {stage.name}. Lower the learning rate.")
         if settings.optimizer == "adamw":
@@ -117,6 +110,20 @@ class TrainingLoop:
         optimizer.step()
         optimizer.zero_grad()
         return total / len(batches)
+
+    def _losses(self, stage: Stage, batch: Batch, wrapped: nn.Module) -> tuple[torch.Tensor, torch.Tensor]:
+        """The loss to descend, and the plain cross-entropy."""
+        settings, teacher, device = self.settings, self.teacher, self.accelerator.device
+        inputs, labels = model_inputs(self.encoder, batch.tokens, device), torch.from_numpy(batch.labels).to(device)
+        expert_ids = None if stage.is_routed else torch.full_like(labels, stage.first_expert + batch.corpus)
+        by_token = bool(teacher and teacher.token_weight)
+        output = wrapped(**inputs, labels=labels, expert_ids=expert_ids, output_token_logits=by_token)
+        loss = teacher.loss(inputs, output) if teacher else output.loss
+        if stage.is_routed:
+            loss = loss + settings.load_balance * imbalance(output.router_logits, output.selected_experts)
+        if settings.method == "mpu" and (human := human_index(settings.labels)) is not None:
+            loss = loss + mpu.LOSS_WEIGHT * mpu.mpu_loss(output.logits, labels, [*map(len, batch.tokens)], human)
+        return loss, output.loss
 
     def _validate(self, stage: Stage) -> None:
         data, progress = self.data, self.state.progress
@@ -161,7 +168,7 @@ class TrainingLoop:
         model, data, settings = self.model, self.data, self.settings
         if not settings.start_rows or settings.add_expert:
             return
-        if self.state.progress.stage == 0 and model.config.head == "mean" and not settings.detectors:
+        if self.state.progress.stage == 0 and model.config.has_linear_head and not settings.detectors:
             logger.info("Fitting the heads to the pretrained features.")
             rows, features = sample_features(self.accelerator, model, data, self.encoder, settings, "expert_features")
             fit_linear(cast(StandardizedLinear, model.heads[0]), features, data.train.labels[rows])

@@ -6,7 +6,8 @@ import torch
 from accelerate.utils import broadcast
 from torch.nn.functional import softplus
 
-from ..modeling_roberta_mod import RobertaMoDForSequenceClassification, StandardizedLinear
+from ..layers_roberta_mod import StandardizedLinear
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from .optimizers import minimize
 
 _STAND_INS = 5000

@@ -3,8 +3,9 @@
 import torch
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
 
-from ..detection.checkpoints import load_checkpoint, locate
+from ..detection.checkpoints import load_checkpoint
 from ..errors import InputError
+from ..hub.locations import locate
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..tokenization_roberta_mod import RobertaMoDTokenizer
 from .settings import Settings

@@ -38,14 +38,20 @@ def build_optimizer(
     body.gate.requires_grad_(stage.is_routed)
     parts: dict[str, list[nn.Module]] = {"shared": [body.shared], "gate": [body.gate]}
     parts |= {f"expert {index}": [expert, model.heads[index]] for index, expert in enumerate(body.experts)}
+    rates = {"gate": settings.gate_learning_rate}
+    if (wider := model.config.head_features / model.config.hidden_size) > 1:
+        # Each weight moves by about the rate, so a wider head's logits would stray further.
+        for index in range(model.config.num_experts):
+            parts[f"head {index}"] = [parts[f"expert {index}"].pop()]
+            rates[f"head {index}"] = stage.learning_rate / wider**0.5
     groups = []
     for name, modules in parts.items():
         if parameters := [p for module in modules for p in module.parameters() if p.requires_grad]:
-            rate = settings.gate_learning_rate if name == "gate" else stage.learning_rate
+            rate = rates.get(name, stage.learning_rate)
             groups.append({"name": name, "params": parameters, "lr": rate, "peak_lr": rate})
     if settings.optimizer == "normalized":
         return NormalizedDescent(groups, {})
-    return torch.optim.AdamW(groups, weight_decay=settings.weight_decay)
+    return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=model.device.type == "cuda" or None)
 
 
 def set_rates(optimizer: torch.optim.Optimizer, step: int, steps: int) -> None:

@@ -12,6 +12,8 @@ from transformers import PreTrainedTokenizerFast
 from ..detection.calibration import DEFAULT_FALSE_POSITIVE_RATE
 from ..detection.detector import Detector
 from ..errors import InputError
+from ..hub.locations import REPORT_FILE, locate
+from ..hub.origins import Origin
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from .dataset import TrainingData
 from .hybrid import fit_hybrid
@@ -19,10 +21,9 @@ from .settings import Settings
 
 logger = logging.getLogger(__name__)
 
-REPORT_FILE = "training.json"
 REPORT_FORMAT = 1
 
-_MAY_BE_PATHS = ("base_model", "detectors", "roberta_member", "start_from")
+_MAY_BE_PATHS = ("base_model", "detectors", "roberta_member", "start_from", "teacher")
 
 
 def write_checkpoint(
@@ -48,11 +49,12 @@ def write_checkpoint(
             f"{DEFAULT_FALSE_POSITIVE_RATE:.0%}",
         )
     detector.save_pretrained(folder, deltas_only=settings.deltas_only)
-    write_report(folder, data, settings, history)
+    write_report(folder, detector, data, settings, history)
 
 
 def write_report(
     folder: Path,
+    detector: Detector,
     data: TrainingData,
     settings: Settings,
     history: list[dict[str, Any]],
@@ -60,6 +62,8 @@ def write_report(
 ) -> None:
     report = {
         "format_version": REPORT_FORMAT,
+        "fingerprint": detector.scorer.fingerprint,
+        "data_credit": "\n\n".join(dict.fromkeys(filter(None, [*_inherited_credits(settings), settings.data_credit]))),
         "settings": {name: value for name, value in settings.identity().items() if name not in _MAY_BE_PATHS},
         "rows": {
             "train": len(data.train),
@@ -70,3 +74,19 @@ def write_report(
         **(more or {}),
     }
     (folder / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+
+
+def _inherited_credits(settings: Settings) -> list[str | None]:
+    parents = filter(None, (settings.start_from, settings.teacher, settings.roberta_member))
+    return [Origin(locate(parent), is_same=False).json(REPORT_FILE).get("data_credit") for parent in parents]
+
+
+def push_result(settings: Settings, repo_id: str) -> None:
+    detector = Detector.from_pretrained(settings.output, device="cpu", precision="fp32")
+    try:
+        address = detector.push_to_hub(repo_id, private=settings.private or None, deltas_only=settings.deltas_only)
+    except InputError as error:
+        raise InputError(
+            f"{error} The checkpoint is saved. To try again: roberta-mod push {repo_id} --model {settings.output}"
+        ) from error
+    logger.info("Pushed: %s", address)

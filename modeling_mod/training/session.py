@@ -2,27 +2,31 @@
 
 import contextlib
 import logging
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
+from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.tracking import get_available_trackers
 
 from ..data.outputs import hold_folder
 from ..errors import InputError
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..runtimes.encoding import TextEncoder
-from ..runtimes.hardware import fastest_float
+from ..runtimes.hardware import keep_freed_memory
 from .dataset import TrainingData
 from .loop import TrainingLoop
 from .output_folder import starting_state
+from .precision import float_precision, frozen_layers_in_best_precision
 from .settings import Settings
 from .stages import Stage
-from .state import STATE_FILE
+from .state import STATE_FILE, State
+from .teacher import Teacher
 
 logger = logging.getLogger(__name__)
+
+_BATCHING = ("batch_size", "gradient_accumulation")
+_GPU_BATCHES, _FEWEST_STEPS_IN_AN_EPOCH = (32, 64, 128), 300
 
 
 @contextlib.contextmanager
@@ -34,6 +38,7 @@ def trained_through(
     data: TrainingData,
     settings: Settings,
     origin: Mapping[str, Any],
+    teacher: Teacher | None = None,
 ) -> Iterator[list[dict[str, Any]]]:
     """Train `model` in place, and give the validation history. The run stays resumable until the block ends.
 
@@ -57,11 +62,24 @@ def trained_through(
         elif accelerator.is_main_process:
             state.save(folder)
         accelerator.init_trackers("roberta-mod", {name: str(value) for name, value in settings.identity().items()})
-        TrainingLoop(accelerator, model, encoder, data, settings, stages, state).run()
+        with frozen_layers_in_best_precision(accelerator, model, encoder, settings):
+            TrainingLoop(accelerator, model, encoder, data, settings, stages, state, teacher).run()
         accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval().freeze_backbone()
         yield state.progress.history
         if accelerator.is_main_process:
             (folder / STATE_FILE).unlink()
+
+
+def with_batches_for(accelerator: Accelerator, settings: Settings, rows: int) -> Settings:
+    """A GPU idles on small batches. Unless told otherwise it takes one pass a step, as large as the data allows."""
+    if accelerator.device.type != "cuda" or settings.model_fields_set.intersection(_BATCHING):
+        return settings
+    most = rows / _FEWEST_STEPS_IN_AN_EPOCH / accelerator.num_processes
+    size = max([settings.batch_size * settings.gradient_accumulation, *(own for own in _GPU_BATCHES if own <= most)])
+    chosen = dict(zip(_BATCHING, (size, 1), strict=True))
+    if Path(settings.output, STATE_FILE).exists() and not settings.overwrite:
+        chosen = State.load(Path(settings.output)).progress.identity
+    return settings.model_copy(update={name: chosen[name] for name in _BATCHING})
 
 
 def build_accelerator(settings: Settings) -> Accelerator:
@@ -70,15 +88,11 @@ def build_accelerator(settings: Settings) -> Accelerator:
         raise InputError(
             f"The tracker {missing[0]!r} is unknown or not installed. Installed: {', '.join(available) or 'none'}."
         )
-    precision: str = settings.precision
-    if precision == "auto":
-        # `accelerate launch` says "no" unless it was told otherwise.
-        launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
-        precision = fastest_float(PartialState().device) if launched == "no" else launched
+    keep_freed_memory()
     return Accelerator(
-        mixed_precision="no" if precision == "fp32" else precision,
+        mixed_precision=float_precision(settings).replace("fp32", "no"),
         # An expert that no row was routed to has no gradient.
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         log_with=settings.log_with or None,
         project_dir=str(Path(settings.output, "logs")) if settings.log_with else None,
     )

@@ -34,7 +34,7 @@ class ModelSettings(_Strict):
     num_experts_per_text: PositiveInt | None = None
     expert_kind: Literal["lora", "full"] | None = None
     share_embeddings: bool | None = None
-    head: Literal["mean", "roberta"] | None = None
+    head: Literal["mean", "activations", "roberta"] | None = None
     lora_rank: PositiveInt | None = None
     lora_alpha: PositiveFloat | None = None
     lora_dropout: float | None = Field(default=None, ge=0, lt=1)
@@ -79,6 +79,8 @@ class Settings(_Strict):
         default=None, description="a column, such as the domain, that should not tell the label"
     )
     balance_strength: float = Field(default=0.5, ge=0, le=1, description="how far to balance it, from 0 to 1")
+    row_weights: dict[str, dict[str, PositiveFloat]] = {}
+    attack_share: float = Field(default=0.0, ge=0, le=1, description="the share of rows, of any class, to disguise")
 
     method: Literal["mod", "moe", "avg", "single", "mpu", "hybrid", "tfidf"] = Field(
         default="mod", description="mod, moe, avg, single, mpu, hybrid or tfidf"
@@ -98,6 +100,11 @@ class Settings(_Strict):
     gate_caution: PositiveFloat = Field(
         default=10.0, description="lower gives an added expert more of your texts, and more of others too"
     )
+    teacher: str | None = Field(default=None, description="a larger checkpoint to learn from, beside the labels")
+    teacher_share: float = Field(default=0.8, gt=0, le=1, description="its share of the loss")
+    teacher_token_weight: NonNegativeFloat = Field(
+        default=1.0, description="the weight of what it says of each token, beside what it says of the text"
+    )
     detectors: dict[str, str] = {}
     model: ModelSettings = ModelSettings()
 
@@ -116,11 +123,13 @@ class Settings(_Strict):
     load_balance: NonNegativeFloat = Field(
         default=0.02, description="the weight of the loss that keeps all experts in use"
     )
-    batch_size: PositiveInt = Field(default=8, description="texts in one pass of one process")
+    batch_size: PositiveInt = Field(default=8, description="texts in one pass of one process; more on a GPU")
     gradient_accumulation: PositiveInt = Field(default=2, description="passes in one step")
     max_tokens: int = Field(default=512, ge=8, description="the longest crop")
     typical_tokens: int = Field(default=128, ge=8, description="the median crop, and the length of validation texts")
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(default="auto", description="auto, fp32, bf16 or fp16")
+    precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = Field(
+        default="auto", description="auto, fp32, bf16, fp16, or int8 for the frozen layers"
+    )
     seed: NonNegativeInt = Field(default=0, description="of the splits, the first weights and the sampling")
 
     start_rows: NonNegativeInt = Field(
@@ -136,6 +145,9 @@ class Settings(_Strict):
     deltas_only: bool = Field(default=False, description="save only what was trained, and the name of the base")
     audit: bool = Field(default=True, description="warn of shortcuts in the data")
     log_with: list[str] = Field(default=[], description="Accelerate's trackers, such as tensorboard")
+    data_credit: str | None = Field(default=None, description="where the data came from, for the model card")
+    push_to_hub: str | None = Field(default=None, description="a repository to publish the finished checkpoint in")
+    private: bool = Field(default=False, description="make that repository private, if it is new")
 
     @property
     def has_one_expert(self) -> bool:
@@ -155,7 +167,7 @@ class Settings(_Strict):
     def identity(self) -> dict[str, Any]:
         """The settings that shape the result. The data counts by its content, not its path."""
         ignored = {"data", "validation_data", "output", "overwrite", "save_every", "deltas_only", "audit", "log_with"}
-        return self.model_dump(mode="json", exclude=ignored)
+        return self.model_dump(mode="json", exclude=ignored | {"data_credit", "push_to_hub", "private"})
 
 
 def load_settings(recipe: str | None, overrides: Mapping[str, Any]) -> Settings:
@@ -188,7 +200,8 @@ def _check_adaptation(settings: Settings) -> None:
             "--from CHECKPOINT and --add-expert NAME go together. For the bundled one, --from roberta-mod."
         )
     fixed = {"base_model", "base_revision", "detectors", "expert_column", "expert_corpora", "labels", "method", "model"}
-    if settings.add_expert and (given := sorted(settings.model_fields_set & {*fixed, "joint", "warmup"})):
+    stages = {"joint", "teacher", "warmup"}
+    if settings.add_expert and (given := sorted(settings.model_fields_set & {*fixed, *stages})):
         raise InputError(f"With --add-expert the checkpoint has the say on {' and '.join(given)}. Leave that out.")
     if settings.add_expert and not (settings.start_rows and settings.calibration_rows):
         raise InputError("--add-expert needs start_rows for the gate and calibration_rows for the thresholds.")

@@ -8,7 +8,8 @@ from torch import nn
 
 from ..data.corpus import Rows
 from ..data.sampling import draw_balanced
-from ..modeling_roberta_mod import RobertaMoDForSequenceClassification, StandardizedLinear
+from ..layers_roberta_mod import StandardizedLinear
+from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..runtimes.encoding import TextEncoder
 from .batches import crop_rows, generator
 from .dataset import TrainingData, within_trial
@@ -16,8 +17,8 @@ from .inference import collect
 from .optimizers import minimize
 from .settings import Settings
 
-# The L2 penalty times the number of rows.
-_PRIOR = 100.0
+# The L2 penalty times the number of rows, for up to that many features.
+_PRIOR, _USUAL_FEATURES = 100.0, 768
 
 
 def sample_features(
@@ -46,12 +47,13 @@ def fit_linear(layer: StandardizedLinear, features: torch.Tensor, targets: np.nd
     if targets is not None:
         target = torch.from_numpy(targets).to(features.device)
         class_weights = 1 / torch.bincount(target, minlength=layer.out_features).clamp(min=1)
+        penalty = _PRIOR * max(1, layer.in_features / _USUAL_FEATURES) ** 0.5 / len(features)
         layer.requires_grad_(True)
         nn.init.zeros_(layer.weight)
 
         def objective() -> torch.Tensor:
             loss = nn.functional.cross_entropy(layer(features), target, weight=class_weights)
-            return loss + _PRIOR / len(features) * layer.weight.square().sum()
+            return loss + penalty * layer.weight.square().sum()
 
         minimize(objective, layer.parameters(), 60)
     # Devices may round differently, and the processes must start from equal weights.

@@ -13,6 +13,7 @@ from torch.testing import assert_close
 
 from modeling_mod import InputError
 from modeling_mod.cli.main import main
+from modeling_mod.runtimes.hardware import fastest_float
 from modeling_mod.training.run import train
 from modeling_mod.training.state import STATE_FILE, State
 
@@ -73,6 +74,8 @@ train(load_settings(sys.argv[1], {}))
 def test_two_processes_end_each_stage_with_equal_weights_and_match_one(make_settings, tmp_path, kind):
     values = {"model.expert_kind": kind, "model.num_experts_per_text": 1, "max_steps": None, "load_balance": 0}
     values |= {"optimizer": "normalized", "learning_rate": 0.05, "validations": 1}
+    # Where "auto" is fp32, it also shows that choosing a precision leaves the processes together.
+    values |= {"precision": fastest_float(torch.device("cpu")).replace("fp32", "auto").replace("bf16", "fp32")}
     values |= {f"{stage}.steps": 4 for stage in ("warmup", "experts", "joint")}
     recipe = write_recipe(make_settings(**values, batch_size=2), tmp_path / "recipe.yaml")
     (tmp_path / "each_rank.py").write_text(EACH_RANK)

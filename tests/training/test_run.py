@@ -16,6 +16,7 @@ from modeling_mod.data.corpus import Corpus
 from modeling_mod.data.outputs import hold_folder
 from modeling_mod.detection.checkpoints import load_checkpoint
 from modeling_mod.runtimes.encoding import TextEncoder
+from modeling_mod.runtimes.hardware import has_int8
 from modeling_mod.training.dataset import prepare_data
 from modeling_mod.training.new_model import build_model
 from modeling_mod.training.run import train
@@ -52,6 +53,17 @@ def test_each_method_runs_its_stages_and_leaves_a_working_checkpoint(make_settin
     assert (model.config.num_experts, model.config.routing) == (experts, routing)
     assert_close(Detector.from_pretrained(settings.output).model.state_dict(), model.state_dict(), atol=0, rtol=0)
     assert not list(Path(settings.output).glob("*training_state*"))
+
+
+@pytest.mark.skipif(not has_int8(torch.device("cpu")) or torch.cuda.is_available(), reason="int8 is for x86 processors")
+def test_with_the_frozen_layers_in_int8_a_run_learns_as_in_fp32(make_settings):
+    losses = []
+    for precision in ("fp32", "int8"):
+        options = {"method": "single", "max_steps": 30, "learning_rate": 0.003, "start_rows": 0, "overwrite": True}
+        train(settings := make_settings(precision=precision, deltas_only=True, validations=1, **options))
+        losses.append(history(settings)[-1]["loss"])
+    assert losses[0] != losses[1] == pytest.approx(losses[0], abs=0.05)
+    assert losses[1] < math.log(4) - 0.2
 
 
 @pytest.mark.parametrize("kind", ["lora", "full"])
