@@ -1,4 +1,4 @@
-"""The model that ships. The first run downloads roberta-base."""
+"""The models that ship. The first run downloads distilroberta-base."""
 
 import json
 import re
@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from tiny import LABELS, ROOT, run_python
 
 from modeling_mod import DEFAULT_MODEL, Detector
+from modeling_mod.runtimes.hardware import has_int8
 
 EXAMPLES = {label: (ROOT / "examples" / f"{label}.txt").read_text(encoding="utf-8") for label in LABELS}
 
@@ -20,11 +22,22 @@ def bundled():
     return Detector.from_pretrained(precision="fp32")
 
 
-def test_it_clears_the_person_and_flags_the_model(bundled):
+@pytest.mark.parametrize("name", ["roberta-mod", "fast"])
+def test_it_clears_the_person_and_flags_the_model(name):
+    bundled = Detector.from_pretrained(name, false_positive_rate=0.001).at_rate(0.01)
     human, generated = bundled.detect([EXAMPLES["human"], EXAMPLES["generated"]])
     assert (human.label, human.flagged) == ("human", False)
     assert (generated.label, generated.flagged) == ("generated", True)
     assert len(generated.experts) == 2 < len(bundled.expert_names)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+def test_lower_precision_keeps_the_probabilities_close(bundled, precision):
+    if precision == "int8" and not has_int8(torch.device("cpu")):
+        pytest.skip("int8 needs an x86 processor")
+    lower = Detector(bundled.model, bundled.tokenizer, device="cpu", precision=precision)
+    probabilities = (own.predict_proba(EXAMPLES.values(), max_tokens=64) for own in (lower, bundled))
+    np.testing.assert_allclose(*probabilities, atol=0.08)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -54,7 +67,7 @@ def test_the_wheel_carries_a_checkpoint_that_loads_without_the_package(bundled, 
         assert data
         assert {path.relative_to(source).as_posix() for path in data} <= set(wheel.namelist())
     folder = tmp_path / "wheel/modeling_mod/pretrained"
-    assert sum(path.stat().st_size for path in folder.iterdir()) < 25e6
+    assert sum(path.stat().st_size for path in folder.rglob("*.safetensors")) < 25e6
     assert (folder / "calibration.json").read_bytes() == Path(DEFAULT_MODEL, "calibration.json").read_bytes()
     printed = run_python(
         "-c", STRANGER, folder, *EXAMPLES.values(), cwd=tmp_path, HF_MODULES_CACHE=str(tmp_path / "code")

@@ -4,9 +4,10 @@ import re
 
 from transformers import PreTrainedConfig
 
-from ..detection.checkpoints import OWN_TYPES, locate
+from ..detection.checkpoints import OWN_TYPES
 from ..detection.detector import Detector
 from ..errors import InputError
+from ..hub.locations import locate
 from ..runtimes.scorer import Scorer
 from .binoculars import Binoculars
 from .hub_classifier import HubClassifier

@@ -18,6 +18,20 @@ def at_least(kind: type[int] | type[float], lowest: float) -> Callable[[str], fl
     return number
 
 
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="a checkpoint's folder or Hub id, or fast (default: the bundled model)")
+
+
+def add_rate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--false-positive-rate", type=float, metavar="RATE", help="a fraction (default: the checkpoint's, or 0.01)"
+    )
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="auto is the fastest on this machine")
+
+
 def add_inputs_and_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
@@ -27,11 +41,9 @@ def add_inputs_and_model(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--text", action="append", default=[], help="a text, even if it looks like a file's name")
     parser.add_argument("--text-column", default="text", metavar="COLUMN", help="of tables (default: text)")
-    parser.add_argument("--model", help="a checkpoint's folder or Hub id (default: the bundled model)")
-    parser.add_argument(
-        "--false-positive-rate", type=float, metavar="RATE", help="a fraction (default: the checkpoint's, or 0.01)"
-    )
-    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="auto is the fastest float type")
+    add_model(parser)
+    add_rate(parser)
+    add_precision(parser)
 
 
 def read_sources(arguments: argparse.Namespace) -> list[Source]:

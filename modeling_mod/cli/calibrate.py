@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from ..data.headers import find_column
 from ..data.labels import HUMAN, standard_name
 from ..data.outputs import is_same_file
 from ..data.sources import Source
-from ..detection.calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE
-from ..detection.checkpoints import is_deltas_only, load_checkpoint, locate
+from ..detection.calibration import DEFAULT_FALSE_POSITIVE_RATE
+from ..detection.checkpoints import load_checkpoint
 from ..detection.detector import Detector
 from ..errors import InputError
+from ..hub.locations import CALIBRATION_FILE, REPORT_FILE, find_file, is_deltas_only, locate
 from .arguments import add_inputs_and_model, read_sources
 
 logger = logging.getLogger(__name__)
@@ -48,6 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
         detector.calibration.save(output)
     else:
         detector.save_pretrained(output, deltas_only=is_deltas_only(source))
+        # It credits the training data, which a model card needs.
+        if report := find_file(source, REPORT_FILE):
+            shutil.copyfile(report, output / REPORT_FILE)
     print(
         f"Fitted thresholds for {detector.false_positive_rate * 100:g}% false positives on "
         f"{detector.calibration.text_count:,} texts. Try: roberta-mod detect --model {output} FILE"

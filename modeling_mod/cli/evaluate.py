@@ -10,13 +10,12 @@ import datasets
 from ..baselines.loading import load_scorer
 from ..data.labels import fold
 from ..data.tables import read_table
-from ..detection.checkpoints import BUNDLED
 from ..evaluation.attacks import ATTACKS
 from ..evaluation.report import FIGURE_NAMES, percent
 from ..evaluation.rows import FORMATS, Selection
 from ..evaluation.run import Options, evaluate_models
-from ..runtimes.pytorch import PRECISIONS
-from .arguments import at_least
+from ..hub.locations import BUNDLED
+from .arguments import add_precision, at_least
 from .views import aligned, printable
 
 _IN_THE_TABLE = (
@@ -49,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     several("--model", "NAME", f"folders or Hub ids, or binoculars:OBSERVER,PERFORMER (default: {BUNDLED})")
     several("--predictions", "FILE", "scores made elsewhere, matched to the rows by id")
     parser.add_argument("--max-tokens", type=at_least(int, 0), metavar="N", help="read only each text's first tokens")
-    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="of the mixtures")
+    add_precision(parser)
     parser.add_argument("--format", choices=FORMATS, default="table", help="the layout of the data")
     parser.add_argument("--split", default="test", help="of a Hub dataset (default: test)")
     parser.add_argument("--text-column", default="text", metavar="COLUMN")

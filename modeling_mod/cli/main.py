@@ -22,6 +22,9 @@ COMMANDS = {
     "generate": ("build a four-class corpus from human articles", "generate"),
     "audit": ("find the shortcuts in a labelled corpus", "train"),
     "train": ("train a detector on labelled texts, or add an expert to one", "train"),
+    "demo": ("open the page in your browser", "demo"),
+    "export": ("write an ONNX model that runs without torch", "export"),
+    "push": ("publish a model or a Space on the Hugging Face Hub", None),
 }
 
 
@@ -43,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console that lacks a character of someone's text must not end the job.
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=name == "demo" or None)
     transformers_logging.disable_progress_bar()
     logger = logging.getLogger("modeling_mod")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, TextIO
 from rich.console import Console
 from rich.text import Text
 
+from ..data.labels import MEANINGS
 from ..data.sources import Item
 from ..detection.jobs import Job, Outcome
-from ..detection.results import LABEL_MEANINGS, STATUS_MEANINGS, UNCERTAIN, Detection, caution
+from ..detection.results import STATUS_MEANINGS, UNCERTAIN, Detection, caution
 
 if TYPE_CHECKING:
     from ..evaluation.audit import Audit
@@ -61,7 +62,7 @@ def _describe(item: Item, detection: Detection) -> Iterator[tuple[str, str]]:
         yield f"no verdict ({detection.status}): {STATUS_MEANINGS[detection.status]}", ""
     else:
         flag = (" (flagged in part)" if len(spans) > 1 else " (flagged)") * detection.flagged
-        meaning = f": {LABEL_MEANINGS[label]}" if label in LABEL_MEANINGS else ""
+        meaning = f": {MEANINGS[label]}" if label in MEANINGS else ""
         yield f"{label}{flag}{meaning}", f"bold {_style(label)}"
     if spans:
         yield _percentages(detection.probabilities), ""

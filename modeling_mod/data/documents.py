@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import threading
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ PLAIN_SUFFIXES = (".txt", ".text", ".md", ".markdown")
 # Read as plain text, these would get a verdict on their markup.
 UNREADABLE_SUFFIXES = (".doc", ".epub", ".ods", ".odt", ".pages", ".pptx", ".rtf", ".xls")
 
+# PDFium allows one thread at a time.
+_PDFIUM = threading.Lock()
 _WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # A text box is stored twice, and a moved passage at both its places.
 _WORD_COPIES = "ancestor::*[local-name()='Fallback' or local-name()='moveFrom' or local-name()='del']"
@@ -84,7 +87,7 @@ def _pdf(path: Path) -> Document:
     import pypdfium2
 
     pages, scanned = [], 0
-    with pypdfium2.PdfDocument(path) as pdf:
+    with _PDFIUM, pypdfium2.PdfDocument(path) as pdf:
         if len(pdf) > MAX_PAGES:
             raise InputError(f"{path} has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}. Split it.")
         characters = 0

@@ -20,6 +20,13 @@ _SYNONYMS = {
     "paraphrased": ("machine paraphrased", "machine polished", "human written machine polished"),
     "translated": ("machine translated",),
 }
+MEANINGS = {
+    "human": "written by a person",
+    "machine": "written, rewritten or translated by a machine",
+    "generated": "written by a model",
+    "paraphrased": "a person's text, rewritten by a model",
+    "translated": "a person's text, translated into English by a machine",
+}
 
 
 def fold(name: object) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import logging
+import math
 import os
 import re
 import sys
@@ -66,7 +67,7 @@ def typed_source(text: str, name: str | None = None) -> Source:
     return Source(name, text, lambda: [Item(name, lambda: Document(as_texts(text)[0]), len(text))])
 
 
-def find_sources(argument: str, text_column: str = "text") -> list[Source]:
+def find_sources(argument: str, text_column: str = "text", max_rows: float = math.inf) -> list[Source]:
     """A failure belongs to its own input, so that the others are still read. A table is checked to its end."""
     path = Path(argument)
     try:
@@ -77,13 +78,14 @@ def find_sources(argument: str, text_column: str = "text") -> list[Source]:
                 raise InputError(f"There is no file {argument}. If it is the text itself, put --text before it.")
             return [typed_source(argument)]
         if path.is_dir():
-            return [source for file in _files(path) for source in find_sources(file, text_column)]
+            return [source for file in _files(path) for source in find_sources(file, text_column, max_rows)]
         if not path.is_file():
             # A pipe can be read only once.
             with path.open("rb") as pipe:
                 return [typed_source(read_plain(pipe, argument), argument)]
         if path.suffix.lower() in TABLE_SUFFIXES:
-            return [_table(name, path, rows, text_column) for name, rows in open_tables(path, text_column).items()]
+            tables = open_tables(path, text_column).items()
+            return [_table(name, path, rows, text_column, max_rows) for name, rows in tables]
         item = Item(
             argument, partial(read_document, path), path.stat().st_size, is_converted=path.suffix.lower() in CONVERTERS
         )
@@ -116,12 +118,13 @@ def _files(folder: Path) -> list[str]:
     return known
 
 
-def _table(name: str, path: Path, rows: Rows, text_column: str) -> Source:
+def _table(name: str, path: Path, rows: Rows, text_column: str, max_rows: float) -> Source:
     stored, count, stream = stored_schema(path), 0, rows()
     types: Types = {} if stored is None else dict(zip(stored.names, stored.types, strict=True))
     used: set[str] = set()
     while batch := list(itertools.islice(stream, _ROWS_AT_ONCE)):
-        count += len(batch)
+        if (count := count + len(batch)) > max_rows:
+            raise InputError(f"{name} is past the limit of {max_rows:,} rows. Split it.")
         good = [row for row in batch if isinstance(row, dict)]
         used.update(key for row in good for key, value in row.items() if key.strip() or fold(value))
         if stored is None:

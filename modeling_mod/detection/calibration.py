@@ -14,11 +14,11 @@ from tqdm.auto import tqdm
 
 from ..data.outputs import replacing
 from ..errors import InputError
+from ..hub.locations import CALIBRATION_FILE
 from ..runtimes.scorer import TokenScorer
 from ..runtimes.windows import read_texts
 from .thresholds import BAND_STARTS, Thresholds, evidence
 
-CALIBRATION_FILE = "calibration.json"
 CALIBRATION_FORMAT = 2
 DEFAULT_FALSE_POSITIVE_RATE = 0.01
 

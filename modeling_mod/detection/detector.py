@@ -17,12 +17,16 @@ from ..data.headers import require_column
 from ..data.labels import human_index
 from ..data.texts import as_texts
 from ..errors import InputError
+from ..hub.locations import CALIBRATION_FILE, find_file, locate
+from ..hub.models import Save, push_checkpoint
+from ..hub.origins import Origin, find_origin
+from ..hub.upload import Token
 from ..runtimes.hardware import best_device
 from ..runtimes.scorer import Scores
 from ..runtimes.windows import read_texts
 from .abstention import reason_to_abstain
-from .calibration import CALIBRATION_FILE, DEFAULT_FALSE_POSITIVE_RATE, Calibration, check_rate, check_support
-from .checkpoints import Model, build_scorer, find_file, load_checkpoint, locate
+from .calibration import DEFAULT_FALSE_POSITIVE_RATE, Calibration, check_rate, check_support
+from .checkpoints import Model, build_scorer, load_checkpoint
 from .columns import detection_cells, detection_types, free_names
 from .disguises import disguise_notes
 from .results import Detection
@@ -40,7 +44,7 @@ class Detector:
             A rate that was asked for and that the calibration cannot support is refused. Without one, such a
             detector flags nothing.
         device: By default CUDA where there is one.
-        precision: "auto" for the fastest of "fp32", "bf16" and "fp16" that the device has, or the coarser "int8".
+        precision: "fp32", "bf16", "fp16", "int8", or "auto" for the fastest that the device has.
     """
 
     def __init__(
@@ -57,6 +61,7 @@ class Detector:
         self.device = best_device() if device is None else torch.device(device)
         self.scorer = build_scorer(model, tokenizer, self.device, precision)
         self.labels, self.expert_names = self.scorer.labels, self.scorer.expert_names
+        self.source: str | None = getattr(model, "name_or_path", None)
         self._asked_rate = false_positive_rate
         if false_positive_rate is not None:
             check_rate(false_positive_rate)
@@ -77,13 +82,23 @@ class Detector:
         precision: str = "auto",
         **hub_options: Any,
     ) -> Self:
-        """The bundled model, a folder or a Hub id. `hub_options` are transformers', such as `revision` or `token`."""
+        """The bundled model, "fast", a folder or a Hub id. `hub_options` are transformers', such as `revision`."""
         source = locate(name_or_path)
         model, tokenizer = load_checkpoint(source, **hub_options)
         calibration = Calibration.load(path) if (path := find_file(source, CALIBRATION_FILE, **hub_options)) else None
-        return cls(
+        detector = cls(
             model, tokenizer, calibration, false_positive_rate=false_positive_rate, device=device, precision=precision
         )
+        detector.source = source
+        return detector
+
+    def at_rate(self, false_positive_rate: float) -> Self:
+        """A detector for another rate, which shares this one's model."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _asked_rate=false_positive_rate)
+        check_rate(false_positive_rate)
+        other._use(self.calibration)
+        return other
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, deltas_only: bool = False) -> None:
         """The model, the tokenizer and the calibration. Without `deltas_only` the folder loads with no network."""
@@ -94,6 +109,15 @@ class Detector:
             Path(folder, CALIBRATION_FILE).unlink(missing_ok=True)
         else:
             self.calibration.save(Path(folder))
+
+    def push_to_hub(self, repo_id: str, *, deltas_only: bool = False, **options: Any) -> str:
+        """Publish what `save_pretrained` writes, with a model card. The options are in docs/deploying.md."""
+        return push_checkpoint(*self.as_checkpoint(deltas_only, options.get("token")), repo_id, **options)
+
+    def as_checkpoint(self, deltas_only: bool = False, token: Token = None) -> tuple[Save, Origin]:
+        """How to save it, and what is on record about its weights."""
+        origin = find_origin(self.source, self.scorer.fingerprint, token)
+        return partial(self.save_pretrained, deltas_only=deltas_only), origin
 
     def predict_proba(self, texts: str | Iterable[str | None], max_tokens: int | None = None) -> NDArray[np.float64]:
         """An (n, classes) array in the order of `labels`, from every token or from the first `max_tokens`."""
@@ -107,10 +131,11 @@ class Detector:
     def detect(self, texts: str | Iterable[str | None] | None) -> Detection | list[Detection]:
         """The verdict on a text, or a list of verdicts on several."""
         given, judge = as_texts(texts), self._judge()
-        detections = [
-            judge.detection(reading, self._abstention(text), disguise_notes(text))
-            for text, reading in zip(given, read_texts(self.scorer, given), strict=True)
-        ]
+        detections = []
+        for text, reading in zip(given, read_texts(self.scorer, given), strict=True):
+            # The tokens spell the normalised text, at a fraction of the cost of normalising it again.
+            (normalized,) = self.scorer.encoder.decode([reading.layout.ids])
+            detections.append(judge.detection(reading, reason_to_abstain(text, normalized), disguise_notes(text)))
         return detections[0] if isinstance(texts, str) or not isinstance(texts, Iterable) else detections
 
     def detect_table(self, table: pa.Table, text_column: str = "text") -> pa.Table:

@@ -7,30 +7,43 @@ from typing import TextIO
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..data.column_types import as_cell
+from ..data.labels import MEANINGS
 from .jobs import Job, Outcome, Result
-from .results import LABEL_MEANINGS, UNCERTAIN, caution
+from .results import UNCERTAIN, caution
 
 MAX_REPORT_TEXTS = 10_000
 
 
-def _verdict(result: Result) -> str:
+def short_verdict(result: Result) -> str:
     return "error" if isinstance(result, str) else result.label or result.status
 
 
-def write_report(job: Job, outcomes: Iterable[Outcome], stream: TextIO) -> None:
+def label_styles(labels: Iterable[str]) -> dict[str, str]:
+    """The CSS classes of each label but human."""
+    machines = [label for label in labels if label.casefold() != "human"]
+    return {UNCERTAIN: UNCERTAIN} | {label: f"machine m{n % 3}" for n, label in enumerate(machines)}
+
+
+def html_templates(package: str) -> Environment:
+    """That package's templates, in which every value is escaped."""
     environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader(package, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.filters |= {"verdict": _verdict, "cell": as_cell, "percent": "{:.0%}".format}
+    environment.filters |= {"verdict": short_verdict, "cell": as_cell, "percent": "{:.0%}".format}
+    return environment
+
+
+def write_report(job: Job, outcomes: Iterable[Outcome], stream: TextIO) -> None:
     rows, detector = list(outcomes), job.detector
-    machines = [label for label in detector.labels if label.casefold() != "human"]
     stream.writelines(
-        environment.get_template("report.html.jinja").generate(
+        html_templates(__package__)
+        .get_template("report.html.jinja")
+        .generate(
             rows=rows,
-            counts=Counter(_verdict(result) for _, result in rows).most_common(),
-            styles={UNCERTAIN: UNCERTAIN} | {label: f"machine m{n % 3}" for n, label in enumerate(machines)},
+            counts=Counter(short_verdict(result) for _, result in rows).most_common(),
+            styles=label_styles(detector.labels),
             labels=detector.labels,
-            meanings=LABEL_MEANINGS,
+            meanings=MEANINGS,
             caution=caution(detector.false_positive_rate) if detector.thresholds else None,
         )
     )

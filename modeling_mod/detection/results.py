@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from ..data.labels import MEANINGS
 from .abstention import MIN_WORDS
 
 UNCERTAIN = "uncertain"
@@ -14,13 +15,6 @@ STATUS_MEANINGS = {
     "not_english": "it is not in English",
     "code": "it is code or markup, not prose",
     "degenerate": "it repeats a few words or one sentence",
-}
-LABEL_MEANINGS = {
-    "human": "written by a person",
-    "machine": "written, rewritten or translated by a machine",
-    "generated": "written by a model",
-    "paraphrased": "a person's text, rewritten by a model",
-    "translated": "a person's text, translated into English by a machine",
 }
 
 
@@ -79,7 +73,7 @@ def caution(false_positive_rate: float) -> str:
 def meaning(status: str, label: str | None, flagged_at_rate: float | None, is_mixed: bool) -> str:
     if label is None:
         return f"No verdict: {STATUS_MEANINGS[status]}."
-    what = LABEL_MEANINGS.get(label, label)
+    what = MEANINGS.get(label, label)
     if flagged_at_rate is None:
         return f"Most likely {what}. This is evidence, not proof: machine text can be missed."
     return (

@@ -172,7 +172,7 @@ def test_a_job_that_cannot_work_is_refused_and_leaves_everything_as_it_was(detec
 
 WITHOUT_EXTRAS = """
 import sys
-for name in ("datasets", "evaluate", "gradio", "pandas", "pydantic", "sklearn"):
+for name in ("datasets", "evaluate", "gradio", "onnxruntime", "pandas", "pydantic", "sklearn"):
     sys.modules[name] = None
 from modeling_mod.cli.main import main
 assert main(["detect", "--model", *sys.argv[1:]]) == 0
@@ -184,4 +184,4 @@ def test_detection_needs_no_extra_and_training_names_its_own(trained):
     done = subprocess.run([sys.executable, "-c", WITHOUT_EXTRAS, trained, HUMAN], capture_output=True, text=True)
     assert "written by a person" in done.stdout
     assert done.returncode == 2
-    assert 'pip install ".[train]"' in done.stderr
+    assert 'pip install "roberta-mod[train]"' in done.stderr

@@ -1,0 +1,1 @@
+"""Where checkpoints are, and publishing a model or a Space."""

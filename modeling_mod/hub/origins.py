@@ -1,0 +1,35 @@
+"""What is on record about some weights: the checkpoint that they were loaded from, or a bundled one."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .locations import CALIBRATION_FILE, PRESETS, REPORT_FILE, find_file
+from .upload import Token
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`is_same` is false once the weights have changed: then its thresholds and results no longer hold."""
+
+    source: str | None
+    is_same: bool
+    token: Token = None
+
+    def file(self, name: str) -> Path | None:
+        return None if self.source is None else find_file(self.source, name, token=self.token)
+
+    def json(self, name: str) -> dict[str, Any]:
+        return json.loads(path.read_bytes()) if (path := self.file(name)) else {}
+
+
+def find_origin(source: str | None, fingerprint: str, token: Token = None) -> Origin:
+    if not source or (os.path.isabs(source) and not os.path.isdir(source)):
+        source = None
+    for candidate in (Origin(name, True, token) for name in (source, *PRESETS.values())):
+        stored = candidate.json(CALIBRATION_FILE).get("fingerprint") or candidate.json(REPORT_FILE).get("fingerprint")
+        if stored and fingerprint.startswith(stored):
+            return candidate
+    return Origin(source, False, token)
