@@ -7,7 +7,7 @@ import argparse
 import time
 from pathlib import Path
 
-from modeling_mod.detection.checkpoints import BUNDLED
+from modeling_mod.hub.locations import BUNDLED
 
 from .experiments import Experiments, percent, with_interval
 

@@ -13,7 +13,7 @@ from modeling_mod.cli.main import main
 Figures = dict[str, Any]
 
 
-def _command(*arguments: object) -> None:
+def command(*arguments: object) -> None:
     if code := main(list(map(str, arguments))):
         raise SystemExit(code)
 
@@ -36,14 +36,14 @@ class Experiments:
     def train(self, name: str, *options: object) -> str:
         output = self.folder / "models" / name
         if not (output / "training.json").exists():
-            _command("train", "--output", output, *options)
+            command("train", "--output", output, *options)
         return str(output)
 
     def evaluate(self, name: str, data: Path, *options: object) -> Figures:
         """The figures of the one model that `options` name."""
         output = self.scores(name, data).parent
         if not (output / "metrics.json").exists():
-            _command("evaluate", "--data", data, "--output", output, "--overwrite", *options)
+            command("evaluate", "--data", data, "--output", output, "--overwrite", *options)
         (figures,) = json.loads((output / "metrics.json").read_bytes())["models"].values()
         return dict(figures)
 

@@ -8,7 +8,7 @@ import itertools
 from pathlib import Path
 
 from modeling_mod.configuration_roberta_mod import DEFAULT_LABELS
-from modeling_mod.detection.checkpoints import BUNDLED
+from modeling_mod.hub.locations import BUNDLED
 
 from .experiments import Experiments, percent
 

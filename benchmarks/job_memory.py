@@ -17,12 +17,12 @@ from modeling_mod import DEFAULT_MODEL, Detector, RobertaMoDConfig, RobertaMoDFo
 
 SIZES = (10_000, 100_000)
 WORDS = 30
-# A child's ru_maxrss would start at its parent's.
 DETECT = """
 import sys
+from benchmarks.timing import peak_megabytes
 from modeling_mod.cli.main import main
 assert main(["detect", *sys.argv[1:]]) == 0
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+print(peak_megabytes())
 """
 
 
@@ -38,7 +38,7 @@ def write_table(texts: pd.Series, rows: int, path: Path) -> None:
 def measure(*arguments: object) -> str:
     start = time.perf_counter()
     printed = subprocess.check_output([sys.executable, "-c", DETECT, *map(str, arguments)])
-    return f"{int(printed) / 1024:.0f} MB, {time.perf_counter() - start:.0f} s"
+    return f"{float(printed):.0f} MB, {time.perf_counter() - start:.0f} s"
 
 
 def main() -> None:

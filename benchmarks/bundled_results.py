@@ -1,0 +1,129 @@
+"""The figures of the bundled models' cards, and the same rows under other detectors.
+
+python -m benchmarks.bundled_results CORPUS OUTPUT [--models roberta-mod fast] [--only PART ...]
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from modeling_mod.configuration_roberta_mod import DEFAULT_LABELS
+from modeling_mod.hub.locations import PRESETS
+
+from .experiments import Experiments, Figures, percent, with_interval
+from .mixture_paper import OPENAI_D, SMALL
+
+# Each one's split, its rows there, and how many of each class are scored.
+SETS = {
+    "test": ("test", None, 400),
+    "detectrl": ("transfer", "source == 'detectrl'", 300),
+    "matched": ("matched", None, 120),
+    "wmt23": ("transfer", "source == 'wmt23'", 300),
+}
+FOUR_CLASS_SETS = list(SETS)[:3]
+PEER_ROWS, ATTACKED_ROWS = 100, 150
+
+
+def flagged_share(flags: pd.Series) -> str:
+    interval = binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
+    return f"{percent(flags.mean())} ({percent(interval.low)}-{percent(interval.high)})"
+
+
+@dataclass(frozen=True)
+class Results:
+    runs: Experiments
+    models: list[str]
+
+    def rows(self, name: str, each: int | None = None) -> Path:
+        split, query, most = SETS[name]
+        each = min(each or most, most)
+        return self.runs.store(f"{name}-{each}", self.runs.split(split, query).groupby("label").head(each))
+
+    def at_128(self, model: str, data: Path, *options: str) -> Figures:
+        name = "-".join([Path(model).name, *options])
+        return self.runs.evaluate(name, data, "--model", model, "--max-tokens", 128, *options)
+
+    def scores(self, model: str, data: Path, *options: str) -> pd.DataFrame:
+        return pd.read_parquet(self.runs.scores("-".join([Path(model).name, *options]), data))
+
+    def ranking(self) -> Iterator[list[str]]:
+        yield ["rows", "model", "mAP", "AUROC", *DEFAULT_LABELS, "calibration error"]
+        for name in SETS:
+            for model in self.models:
+                own = self.at_128(model, self.rows(name))
+                precisions = (percent(own["per_class"].get(label, {}).get("ap")) for label in DEFAULT_LABELS)
+                figures = [with_interval(own, "map_equal_classes"), percent(own["auroc"]), *precisions]
+                yield [name, model, *figures, f"{own['calibration_error']:.3f}"]
+
+    def domains(self) -> Iterator[list[str]]:
+        yield ["rows", "domain", "texts", "mAP", "human against machine, AUROC"]
+        for name in FOUR_CLASS_SETS:
+            for domain, own in self.at_128(self.models[0], self.rows(name))["slices"]["domain"].items():
+                yield [
+                    name,
+                    domain,
+                    str(own["rows"]),
+                    *(percent(own[k]) for k in ("map_equal_classes", "binary_auroc")),
+                ]
+
+    def flags(self) -> Iterator[list[str]]:
+        """Of whole texts, as `detect` reads them."""
+        yield ["rows", "kind", "texts", *self.models]
+        kinds = {name: (self.rows(name, 10**6), "label") for name in FOUR_CLASS_SETS}
+        for name, column in (("evasion", "attack"), ("false_alarms", "source"), ("polish", "operation")):
+            kinds[name] = (self.runs.corpus / f"{name}.parquet", column)
+        kinds["test"] = (self.runs.corpus / "test.parquet", "label")
+        for name, (data, column) in kinds.items():
+            for model in self.models:
+                self.runs.evaluate(f"{Path(model).name}-whole", data, "--model", model, "--resamples", 0)
+            flags = [self.scores(model, data, "whole")["flagged"] for model in self.models]
+            for kind, rows in pd.read_parquet(data).groupby(column).indices.items():
+                yield [name, kind, f"{len(rows):,}", *(flagged_share(own.iloc[rows]) for own in flags)]
+
+    def attacks(self) -> Iterator[list[str]]:
+        yield ["attack", *self.models]
+        losses = [self.at_128(own, self.rows("test", ATTACKED_ROWS), "--attacks", "all") for own in self.models]
+        for name in losses[0]["attacks"]:
+            yield [name, *(percent(own["attacks"][name]["loss"]["map_equal_classes"]) for own in losses)]
+
+    def precision(self) -> Iterator[list[str]]:
+        yield ["model", "precision", "mAP", "human flagged", "mean change", "largest change", "flags that differ"]
+        data = self.rows("test")
+        for model in self.models:
+            for precision in ("fp32", "bf16", "int8"):
+                figures = self.at_128(model, data, "--precision", precision)
+                exact, own = (self.scores(model, data, "--precision", name) for name in ("fp32", precision))
+                change = (own.filter(regex="^p_") - exact.filter(regex="^p_")).abs().max(axis=1)
+                cells = [f"{100 * figures['map']:.2f}", percent(figures["human_flagged"]), f"{change.mean():.3f}"]
+                yield [model, precision, *cells, f"{change.max():.3f}", percent((own.flagged != exact.flagged).mean())]
+
+    def peers(self) -> Iterator[list[str]]:
+        yield ["human against machine, AUROC", *FOUR_CLASS_SETS]
+        options = ["--method", "hybrid", "--roberta-member", self.models[0], "--calibration-rows", 0, "--no-audit"]
+        options += ["--data", self.runs.store("train", self.runs.split("train").head(8000)), "--max-tokens", 128]
+        hybrid = self.runs.train("hybrid", *options, "--validation-data", self.runs.corpus / "validation.parquet")
+        for model in (*self.models, hybrid, OPENAI_D, SMALL.binoculars):
+            figures = (self.at_128(model, self.rows(name, PEER_ROWS)) for name in FOUR_CLASS_SETS)
+            yield [Path(model).name, *(with_interval(own, "binary_auroc") for own in figures)]
+
+
+def main() -> None:
+    parts = ["ranking", "domains", "flags", "attacks", "precision", "peers"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="a folder with the corpus's Parquet files")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--models", nargs="+", default=list(PRESETS))
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    results = Results(Experiments(arguments.corpus, arguments.output), arguments.models)
+    for part in arguments.only:
+        header, *rows = getattr(results, part)()
+        results.runs.report(part, header, rows)
+
+
+if __name__ == "__main__":
+    main()
