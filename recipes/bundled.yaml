@@ -22,18 +22,21 @@ balance_column: domain
 balance_strength: 0.5
 # present_day has every class of each passage, so it holds no shortcut. The others are large and much alike.
 row_weights:
-  source: {present_day: 1.5, biscope: 0.6, l2r: 0.7, wmt22: 0.7}
-attack_share: 0.2
+  source: {present_day: 2, biscope: 0.6, l2r: 0.7, wmt22: 0.7}
+attack_share: 0.1
 
-warmup: {steps: 2500, learning_rate: 4.0e-4}
-experts: {steps: 0}
-joint: {steps: 0}
+warmup: {steps: 3200, learning_rate: 4.0e-4}
+experts: {steps: 30, learning_rate: 4.0e-5}
+joint: {steps: 60, learning_rate: 4.0e-5, train_shared: false}
 batch_size: 4
 typical_tokens: 104
-start_rows: 1024
+start_rows: 2048
 validation_rows: 600
-validations: 4
+validations: 1
 # As in the validation file.
 class_shares: {human: 0.30, generated: 0.27, paraphrased: 0.32, translated: 0.11}
 calibration_rows: 3000
 deltas_only: true
+data_credit: >-
+  Public research corpora, some with no stated licence, and text written by a Claude model. The model card of
+  roberta-mod lists them.
