@@ -25,7 +25,7 @@ row_weights:
   source: {present_day: 2, biscope: 0.6, l2r: 0.7, wmt22: 0.7}
 attack_share: 0.1
 
-warmup: {steps: 3200, learning_rate: 4.0e-4}
+warmup: {steps: 2500, learning_rate: 4.0e-4}
 experts: {steps: 30, learning_rate: 4.0e-5}
 joint: {steps: 60, learning_rate: 4.0e-5, train_shared: false}
 batch_size: 4

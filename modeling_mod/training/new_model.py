@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..hub.locations import locate
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from ..tokenization_roberta_mod import RobertaMoDTokenizer
+from ..weights_roberta_mod import backbone_key
 from .settings import Settings
 
 _DEFAULT_DEPTH = 6
@@ -41,7 +42,24 @@ def build_model(
     except ValueError as error:
         raise InputError(str(error)) from error
     check_deltas(settings, model)
+    if settings.initial_weights:
+        _copy_shared_layers(settings.initial_weights, model)
     return model, _tokenizer(source, revision, model.config.max_tokens)
+
+
+def _copy_shared_layers(source: str, model: RobertaMoDForSequenceClassification) -> None:
+    other, _ = load_checkpoint(locate(source))
+    if isinstance(other, RobertaMoDForSequenceClassification) and other.config.lora_alpha == model.config.lora_alpha:
+        own, theirs = model.roberta.shared.state_dict(), other.roberta.shared.state_dict()
+        given = {key: theirs[key] for key in own if key in theirs and theirs[key].shape == own[key].shape}
+        frozen = [key for key in own if model.config.expert_kind == "lora" and backbone_key(key)]
+        if len(given) == len(own) and all(torch.equal(given[key], own[key]) for key in frozen):
+            model.roberta.shared.load_state_dict(given)
+            return
+    raise InputError(
+        f"{source} cannot give the first weights: it needs the same base, kind of expert and LoRA settings, "
+        "and at least as many shared layers."
+    )
 
 
 def given_member(settings: Settings) -> tuple[RobertaMoDForSequenceClassification | None, PreTrainedTokenizerFast]:

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 REPORT_FORMAT = 1
 
-_MAY_BE_PATHS = ("base_model", "detectors", "roberta_member", "start_from", "teacher")
+_MAY_BE_PATHS = ("base_model", "detectors", "initial_weights", "roberta_member", "start_from", "teacher")
 
 
 def write_checkpoint(
@@ -77,7 +77,7 @@ def write_report(
 
 
 def _inherited_credits(settings: Settings) -> list[str | None]:
-    parents = filter(None, (settings.start_from, settings.teacher, settings.roberta_member))
+    parents = filter(None, (settings.start_from, settings.initial_weights, settings.teacher, settings.roberta_member))
     return [Origin(locate(parent), is_same=False).json(REPORT_FILE).get("data_credit") for parent in parents]
 
 

@@ -100,6 +100,9 @@ class Settings(_Strict):
     gate_caution: PositiveFloat = Field(
         default=10.0, description="lower gives an added expert more of your texts, and more of others too"
     )
+    initial_weights: str | None = Field(
+        default=None, description="a checkpoint on the same base, whose shared layers the run starts from"
+    )
     teacher: str | None = Field(default=None, description="a larger checkpoint to learn from, beside the labels")
     teacher_share: float = Field(default=0.8, gt=0, le=1, description="its share of the loss")
     teacher_token_weight: NonNegativeFloat = Field(
@@ -200,7 +203,7 @@ def _check_adaptation(settings: Settings) -> None:
             "--from CHECKPOINT and --add-expert NAME go together. For the bundled one, --from roberta-mod."
         )
     fixed = {"base_model", "base_revision", "detectors", "expert_column", "expert_corpora", "labels", "method", "model"}
-    stages = {"joint", "teacher", "warmup"}
+    stages = {"initial_weights", "joint", "teacher", "warmup"}
     if settings.add_expert and (given := sorted(settings.model_fields_set & {*fixed, *stages})):
         raise InputError(f"With --add-expert the checkpoint has the say on {' and '.join(given)}. Leave that out.")
     if settings.add_expert and not (settings.start_rows and settings.calibration_rows):

@@ -59,7 +59,7 @@ def test_each_method_runs_its_stages_and_leaves_a_working_checkpoint(make_settin
 def test_with_the_frozen_layers_in_int8_a_run_learns_as_in_fp32(make_settings):
     losses = []
     for precision in ("fp32", "int8"):
-        options = {"method": "single", "max_steps": 30, "learning_rate": 0.003, "start_rows": 0, "overwrite": True}
+        options = {"method": "single", "max_steps": 100, "learning_rate": 0.01, "start_rows": 0, "overwrite": True}
         train(settings := make_settings(precision=precision, deltas_only=True, validations=1, **options))
         losses.append(history(settings)[-1]["loss"])
     assert losses[0] != losses[1] == pytest.approx(losses[0], abs=0.05)
@@ -70,6 +70,20 @@ def test_with_the_frozen_layers_in_int8_a_run_learns_as_in_fp32(make_settings):
 def test_the_gate_and_the_shared_layers_are_frozen_while_experts_train_apart(make_settings, kind):
     changed, _ = moved(make_settings(start_rows=0, **{"warmup.steps": 0, "joint.steps": 0, "model.expert_kind": kind}))
     assert changed == {"experts.0", "experts.1", "heads.0", "heads.1"}
+
+
+def test_a_shallower_run_starts_from_a_checkpoints_lower_layers(make_settings, trained):
+    shape = {"model.num_hidden_layers": 2, "model.num_shared_layers": 2, "model.head": "activations"}
+    options = {"initial_weights": str(trained), "method": "moe", "joint.train_shared": False, **shape}
+    own, given = (
+        model.roberta.shared.state_dict()
+        for model in (train(make_settings(**options)), load_checkpoint(str(trained))[0])
+    )
+    assert_close(own, {key: given[key] for key in own}, atol=0, rtol=0)
+    assert all(own[key].any() for key in own if "lora_B" in key)
+    for other in ({"model.lora_rank": 4}, {"model.lora_alpha": 1}, {"model.expert_kind": "full"}):
+        with pytest.raises(InputError, match="cannot give the first weights"):
+            train(make_settings(overwrite=True, **options | other))
 
 
 @pytest.mark.parametrize("train_shared", [True, False])
