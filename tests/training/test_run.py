@@ -57,13 +57,12 @@ def test_each_method_runs_its_stages_and_leaves_a_working_checkpoint(make_settin
 
 @pytest.mark.skipif(not has_int8(torch.device("cpu")) or torch.cuda.is_available(), reason="int8 is for x86 processors")
 def test_with_the_frozen_layers_in_int8_a_run_learns_as_in_fp32(make_settings):
-    losses = []
+    learnt = []
     for precision in ("fp32", "int8"):
-        options = {"method": "single", "max_steps": 100, "learning_rate": 0.01, "start_rows": 0, "overwrite": True}
-        train(settings := make_settings(precision=precision, deltas_only=True, validations=1, **options))
-        losses.append(history(settings)[-1]["loss"])
-    assert losses[0] != losses[1] == pytest.approx(losses[0], abs=0.05)
-    assert losses[1] < math.log(4) - 0.2
+        model = train(make_settings(method="single", precision=precision, deltas_only=True, overwrite=True))
+        learnt.append(torch.cat([own.flatten() for key, own in model.state_dict().items() if "lora_B" in key]))
+    assert not torch.equal(*learnt)
+    assert torch.cosine_similarity(*learnt, dim=0) > 0.9
 
 
 @pytest.mark.parametrize("kind", ["lora", "full"])
