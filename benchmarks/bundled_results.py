@@ -14,8 +14,8 @@ from scipy.stats import binomtest
 from modeling_mod.configuration_roberta_mod import DEFAULT_LABELS
 from modeling_mod.hub.locations import PRESETS
 
-from .experiments import Experiments, Figures, percent, with_interval
-from .mixture_paper import OPENAI_D, SMALL
+from .experiments import OPENAI_D, Experiments, Figures, percent, with_interval
+from .mixture_paper import SMALL
 
 # Each one's split, its rows there, and how many of each class are scored.
 SETS = {
@@ -25,7 +25,8 @@ SETS = {
     "wmt23": ("transfer", "source == 'wmt23'", 300),
 }
 FOUR_CLASS_SETS = list(SETS)[:3]
-PEER_ROWS, ATTACKED_ROWS = 100, 150
+PEER_ROWS, ATTACKED_ROWS = 50, 100
+_EXACT = ("--precision", "fp32")
 
 
 def flagged_share(flags: pd.Series) -> str:
@@ -73,10 +74,12 @@ class Results:
     def flags(self) -> Iterator[list[str]]:
         """Of whole texts, as `detect` reads them."""
         yield ["rows", "kind", "texts", *self.models]
-        kinds = {name: (self.rows(name, 10**6), "label") for name in FOUR_CLASS_SETS}
-        for name, column in (("evasion", "attack"), ("false_alarms", "source"), ("polish", "operation")):
-            kinds[name] = (self.runs.corpus / f"{name}.parquet", column)
-        kinds["test"] = (self.runs.corpus / "test.parquet", "label")
+        runs = self.runs
+        kinds = {"test": (runs.store("test-first", runs.split("test").head(2500)), "label")}
+        kinds |= {name: (self.rows(name, 150), "label") for name in FOUR_CLASS_SETS[1:]}
+        kinds["evasion"] = (runs.corpus / "evasion.parquet", "label")
+        kinds["false_alarms"] = (runs.corpus / "false_alarms.parquet", "source")
+        kinds["polish"] = (runs.store("polish", runs.split("polish").groupby("operation").head(100)), "operation")
         for name, (data, column) in kinds.items():
             for model in self.models:
                 self.runs.evaluate(f"{Path(model).name}-whole", data, "--model", model, "--resamples", 0)
@@ -85,18 +88,17 @@ class Results:
                 yield [name, kind, f"{len(rows):,}", *(flagged_share(own.iloc[rows]) for own in flags)]
 
     def attacks(self) -> Iterator[list[str]]:
-        yield ["attack", *self.models]
-        losses = [self.at_128(own, self.rows("test", ATTACKED_ROWS), "--attacks", "all") for own in self.models]
-        for name in losses[0]["attacks"]:
-            yield [name, *(percent(own["attacks"][name]["loss"]["map_equal_classes"]) for own in losses)]
+        yield ["attack", "mAP lost"]
+        figures = self.at_128(self.models[0], self.rows("test", ATTACKED_ROWS), "--attacks", "all")
+        yield from ([name, percent(own["loss"]["map_equal_classes"])] for name, own in figures["attacks"].items())
 
     def precision(self) -> Iterator[list[str]]:
         yield ["model", "precision", "mAP", "human flagged", "mean change", "largest change", "flags that differ"]
         data = self.rows("test")
         for model in self.models:
-            for precision in ("fp32", "bf16", "int8"):
-                figures = self.at_128(model, data, "--precision", precision)
-                exact, own = (self.scores(model, data, "--precision", name) for name in ("fp32", precision))
+            for precision, options in (("fp32", _EXACT), ("auto", ())):
+                figures = self.at_128(model, data, *options)
+                exact, own = self.scores(model, data, *_EXACT), self.scores(model, data, *options)
                 change = (own.filter(regex="^p_") - exact.filter(regex="^p_")).abs().max(axis=1)
                 cells = [f"{100 * figures['map']:.2f}", percent(figures["human_flagged"]), f"{change.mean():.3f}"]
                 yield [model, precision, *cells, f"{change.max():.3f}", percent((own.flagged != exact.flagged).mean())]

@@ -12,6 +12,8 @@ from modeling_mod.cli.main import main
 
 Figures = dict[str, Any]
 
+OPENAI_D = "openai-community/roberta-base-openai-detector"
+
 
 def command(*arguments: object) -> None:
     if code := main(list(map(str, arguments))):

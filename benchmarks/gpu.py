@@ -14,7 +14,8 @@ from modeling_mod import Detector
 from modeling_mod.data.tables import read_table
 from modeling_mod.hub.locations import PRESETS
 
-from .peer import PEER, Run
+from .experiments import OPENAI_D
+from .peer import Run
 from .speed import best_rates, shortened
 
 
@@ -22,7 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", help="a table with a text column")
     parser.add_argument("--models", nargs="+", default=list(PRESETS))
-    parser.add_argument("--peer", default=PEER)
+    parser.add_argument("--peer", default=OPENAI_D)
     parser.add_argument("--texts", type=int, default=4096)
     parser.add_argument("--max-tokens", type=int, default=128)
     arguments = parser.parse_args()

@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .experiments import Experiments, Figures, percent, with_interval
+from .experiments import OPENAI_D, Experiments, Figures, percent, with_interval
 
 RECIPES = Path(__file__).parent.parent / "recipes"
-OPENAI_D = "openai-community/roberta-base-openai-detector"
 METHODS = {
     "tfidf": "TF-IDF",
     "openai-d": "OpenAI-D, new head",

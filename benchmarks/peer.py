@@ -15,18 +15,19 @@ from transformers import pipeline
 from modeling_mod.runtimes.batching import batches_by_length
 from modeling_mod.runtimes.hardware import fastest_float
 
+from .experiments import OPENAI_D
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 from onnxruntime.quantization import quantize_dynamic
 
-PEER = "openai-community/roberta-base-openai-detector"
 BATCH_SIZES = (1, 8, 32)
 
 Run = Callable[[list[str]], object]
 
 
 def stock_pipeline(dtype: torch.dtype = torch.float32) -> Any:
-    return pipeline("text-classification", model=PEER, device="cpu", dtype=dtype)
+    return pipeline("text-classification", model=OPENAI_D, device="cpu", dtype=dtype)
 
 
 def stock_runs() -> dict[str, Run]:

@@ -62,7 +62,14 @@ def with_trainer(table: str, steps: int, tokens: int, folder: str) -> float:
 
 def with_the_recipe(table: str, steps: int, tokens: int, folder: str) -> float:
     """Its crops vary in length, so this is tokens a second over the length of `Trainer`'s samples."""
-    overrides = {"data": table, "output": folder, "warmup.steps": steps, "batch_size": BATCH // 2}
+    overrides = {
+        "data": table,
+        "output": folder,
+        "warmup.steps": steps,
+        "experts.steps": 0,
+        "joint.steps": 0,
+        "batch_size": BATCH // 2,
+    }
     overrides |= {"typical_tokens": tokens, "start_rows": 0, "validation_rows": 8, "validations": 1}
     overrides |= {"calibration_rows": 0, "audit": False, "fit_temperature": False}
     clock = Steps()

@@ -13,7 +13,7 @@ from .dataset import prepare_data
 from .new_model import build_model, given_member
 from .output_folder import check_folder, starting_state
 from .publish import push_result, write_checkpoint
-from .session import build_accelerator, trained_through, with_batches_for
+from .session import build_accelerator, threads_of_all_processes, trained_through, with_batches_for
 from .settings import Settings
 from .stages import plan_stages
 from .state import STATE_FILE
@@ -59,5 +59,6 @@ def _train_new(
             fit_temperature(accelerator, model, encoder, data.validation, settings)
         accelerator.end_training()
         if accelerator.is_main_process:
-            write_checkpoint(folder, model, tokenizer, data, settings, history)
+            with threads_of_all_processes(accelerator):
+                write_checkpoint(folder, model, tokenizer, data, settings, history)
     return model

@@ -2,10 +2,12 @@
 
 import contextlib
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.tracking import get_available_trackers
 
@@ -68,6 +70,19 @@ def trained_through(
         yield state.progress.history
         if accelerator.is_main_process:
             (folder / STATE_FILE).unlink()
+
+
+@contextlib.contextmanager
+def threads_of_all_processes(accelerator: Accelerator) -> Iterator[None]:
+    """The main process sets the thresholds alone, when the others on its machine are done."""
+    own = torch.get_num_threads()
+    torch.set_num_threads(
+        own * int(os.environ.get("LOCAL_WORLD_SIZE", "1")) if accelerator.device.type == "cpu" else own
+    )
+    try:
+        yield
+    finally:
+        torch.set_num_threads(own)
 
 
 def with_batches_for(accelerator: Accelerator, settings: Settings, rows: int) -> Settings:
