@@ -44,7 +44,7 @@ def main() -> None:
         pairs = [(join(humans, human_words) + "\n\n", join(machines, machine_words) + "\n\n") for _ in range(count)]
         for first, order in (("human", 1), ("generated", -1)):
             texts = ["".join(pair[::order]) for pair in pairs]
-            said = np.concatenate(list(map(character_labels, detector.detect(texts), map(len, texts))))
+            said = np.concatenate(list(map(character_labels, detector.detect(texts), map(len, texts), strict=True)))
             truth = np.concatenate([np.repeat([False, True][::order], [*map(len, pair[::order])]) for pair in pairs])
             flagged = said == "machine"
             shares = (flagged == truth, flagged[~truth], flagged[truth], said == "uncertain")

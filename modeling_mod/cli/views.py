@@ -26,10 +26,10 @@ def printable(text: str) -> str:
 
 def aligned(rows: list[list[str]]) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=True)]) for row in rows]
 
 
-def audit_view(audit: "Audit") -> str:
+def audit_view(audit: Audit) -> str:
     lines = []
     if audit.shortcuts:
         rows = [[own.name, *(f"{value:.2f}" for value in own.auroc.values())] for own in audit.shortcuts]

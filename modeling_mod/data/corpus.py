@@ -58,7 +58,7 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def take(self, rows: Rows | NDArray[np.bool_]) -> "Corpus":
+    def take(self, rows: Rows | NDArray[np.bool_]) -> Corpus:
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Corpus(self.texts[rows], self.labels[rows], columns, self.unused)
 

@@ -74,7 +74,7 @@ def parsing(path: Path) -> Iterator[None]:
     """Parsers raise errors of any type on a broken file, and none of them may end a job."""
     try:
         yield
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:
         raise InputError(

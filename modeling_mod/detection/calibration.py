@@ -63,7 +63,7 @@ class Calibration:
     tokens: NDArray[np.int64]
     texts: NDArray[np.int64]
     false_positive_rate: float = DEFAULT_FALSE_POSITIVE_RATE
-    added: tuple["Calibration", ...] = ()
+    added: tuple[Calibration, ...] = ()
 
     @classmethod
     def fit(cls, scorer: TokenScorer, texts: Sequence[str], human: int, false_positive_rate: float) -> Self:
@@ -94,7 +94,7 @@ class Calibration:
     def supports(self, rate: float) -> bool:
         return self.text_count >= texts_needed(rate, self.evidence.shape[1])
 
-    def with_expert(self, own: "Calibration") -> "Calibration":
+    def with_expert(self, own: Calibration) -> Calibration:
         """The old texts cannot be read again. Most hardly reach the new expert, so their readings are kept."""
         return replace(self, fingerprint=own.fingerprint, added=(*self.added, own))
 

@@ -1,6 +1,6 @@
 """Loading the mixture or the hybrid that a checkpoint holds."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import torch
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
@@ -16,7 +16,7 @@ from ..runtimes.scorer import TokenScorer
 if TYPE_CHECKING:
     from ..hybrid.model import Hybrid
 
-Model: TypeAlias = "RobertaMoDForSequenceClassification | Hybrid"
+type Model = RobertaMoDForSequenceClassification | Hybrid
 
 OWN_TYPES = (RobertaMoDConfig.model_type, HYBRID_TYPE)
 

@@ -32,7 +32,7 @@ class Curve:
     negatives: Floats
 
     @classmethod
-    def of(cls, levels: Integers, positive: Flags, weights: Floats) -> "Curve | None":
+    def of(cls, levels: Integers, positive: Flags, weights: Floats) -> Curve | None:
         """None where a side is empty, and no ranking metric is defined."""
         hits, misses = np.bincount(levels, weights * positive), np.bincount(levels, weights * ~positive)
         used = (hits > 0) | (misses > 0)

@@ -38,7 +38,7 @@ class Task:
     has_probabilities: bool
 
     @classmethod
-    def of(cls, labels: pd.Series, model: Predictions) -> "Task":
+    def of(cls, labels: pd.Series, model: Predictions) -> Task:
         """In the model's classes if it has all of the data's; otherwise human against machine."""
         is_machine, says_machine, score = (labels != HUMAN).to_numpy(), model.says_machine, model.machine_score
         classes, probabilities = model.labels, model.scores.probabilities

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from ..data.labels import HUMAN
 from ..data.sentences import split_sentences
@@ -21,7 +20,6 @@ _OPENING_WORDS = 10
 # Of a long article, only this many characters for each word kept are cleaned.
 _CHARACTERS_A_WORD = 40
 
-Choice = TypeVar("Choice")
 Row = dict[str, str | None]
 Replies = Callable[[Request], Reply | None]
 
@@ -116,7 +114,7 @@ class Plan:
         return from_second_paragraph(text) if self.skip_first_paragraph else text
 
     @staticmethod
-    def _pick(purpose: str, id_: str, choices: Sequence[Choice]) -> Choice:
+    def _pick[Choice](purpose: str, id_: str, choices: Sequence[Choice]) -> Choice:
         return choices[int(draw(purpose, id_) * len(choices))]
 
 

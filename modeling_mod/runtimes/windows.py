@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +20,6 @@ _LONGEST_WORD = 8
 # This much text is tokenised, then sorted by length, at a time.
 _CHUNK_CHARACTERS = 500_000
 _CHUNK_TEXTS = 2048
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,9 @@ def read_texts(scorer: TokenScorer, texts: Iterable[str], max_tokens: int | None
             yield _reading(layout, scores, slice(first, first := first + len(layout.windows) - 1))
 
 
-def chunks(items: Iterable[Item], size: Callable[[Item], int], full_size: int, full_count: int) -> Iterator[list[Item]]:
+def chunks[Item](
+    items: Iterable[Item], size: Callable[[Item], int], full_size: int, full_count: int
+) -> Iterator[list[Item]]:
     """Consecutive items, until they reach that size in all or that count."""
     chunk: list[Item] = []
     total = 0
