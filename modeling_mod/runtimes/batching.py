@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Sized
 
 # On a CPU, larger batches fall out of the cache and lose time to page faults.
-BATCH_TOKENS = {"cpu": 1024}
+BATCH_TOKENS = {"cpu": 512}
 ACCELERATOR_BATCH_TOKENS = 32768
 
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from .encoding import TextEncoder
 from .hardware import best_device, fastest_precision, has_int8, keep_forks_working, keep_freed_memory
 from .int8 import SAMPLE, quantize
 from .scorer import Scores
+from .workers import map_batches
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "int8": torch.float32}
 PRECISIONS = ("auto", *_DTYPES)
@@ -69,14 +71,19 @@ class PyTorchScorer:
         if self.precision == "int8":
             quantize(stacks, lambda: read_sample(self.model, self.encoder))
 
-    @torch.inference_mode()
     def score_tokens(self, sequences: Sequence[Sequence[int]]) -> Scores:
         probabilities, weights = (np.zeros((len(sequences), len(names))) for names in (self.labels, self.expert_names))
         by_token = self.model.config.has_linear_head
         token_logits = [np.zeros(0, np.float32)] * len(sequences)
-        for rows in batches_by_length(sequences, self.device.type):
+
+        @torch.inference_mode()
+        def read(rows: list[int]) -> Any:
             inputs = model_inputs(self.encoder, [sequences[row] for row in rows], self.device)
-            output = self.model(**inputs, output_token_logits=by_token)
+            return self.model(**inputs, output_token_logits=by_token)
+
+        batches = batches_by_length(sequences, self.device.type)
+        outputs = map_batches(read, batches) if self.device.type == "cpu" else map(read, batches)
+        for rows, output in zip(batches, outputs, strict=True):
             probabilities[rows] = output.logits.cpu().double().softmax(dim=-1).numpy()
             selected = output.selected_experts.cpu().numpy()
             weights[np.array(rows)[:, None], selected] = output.routing_weights.cpu().numpy()
