@@ -1,4 +1,4 @@
-"""The figures of the bundled models' cards, and the same rows under other detectors.
+"""The figures of the bundled models' cards.
 
 python -m benchmarks.bundled_results CORPUS OUTPUT [--models roberta-mod fast] [--only PART ...]
 """
@@ -14,8 +14,7 @@ from scipy.stats import binomtest
 from modeling_mod.configuration_roberta_mod import DEFAULT_LABELS
 from modeling_mod.hub.locations import PRESETS
 
-from .experiments import OPENAI_D, Experiments, Figures, percent, with_interval
-from .mixture_paper import SMALL
+from .experiments import Experiments, Figures, percent, with_interval
 
 # Each one's split, its rows there, and how many of each class are scored.
 SETS = {
@@ -25,7 +24,7 @@ SETS = {
     "wmt23": ("transfer", "source == 'wmt23'", 300),
 }
 FOUR_CLASS_SETS = list(SETS)[:3]
-PEER_ROWS, ATTACKED_ROWS = 50, 100
+ATTACKED_ROWS = 100
 _EXACT = ("--precision", "fp32")
 
 
@@ -103,18 +102,9 @@ class Results:
                 cells = [f"{100 * figures['map']:.2f}", percent(figures["human_flagged"]), f"{change.mean():.3f}"]
                 yield [model, precision, *cells, f"{change.max():.3f}", percent((own.flagged != exact.flagged).mean())]
 
-    def peers(self) -> Iterator[list[str]]:
-        yield ["human against machine, AUROC", *FOUR_CLASS_SETS]
-        options = ["--method", "hybrid", "--roberta-member", self.models[0], "--calibration-rows", 0, "--no-audit"]
-        options += ["--data", self.runs.store("train", self.runs.split("train").head(8000)), "--max-tokens", 128]
-        hybrid = self.runs.train("hybrid", *options, "--validation-data", self.runs.corpus / "validation.parquet")
-        for model in (*self.models, hybrid, OPENAI_D, SMALL.binoculars):
-            figures = (self.at_128(model, self.rows(name, PEER_ROWS)) for name in FOUR_CLASS_SETS)
-            yield [Path(model).name, *(with_interval(own, "binary_auroc") for own in figures)]
-
 
 def main() -> None:
-    parts = ["ranking", "domains", "flags", "attacks", "precision", "peers"]
+    parts = ["ranking", "domains", "flags", "attacks", "precision"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with the corpus's Parquet files")
     parser.add_argument("output", type=Path)

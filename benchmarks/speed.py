@@ -95,9 +95,10 @@ def main() -> None:
     for name, rate in rates.items():
         print(f"| {name} | {rate:.1f} | {rate / usual:.1f} | {rate / fastest:.1f} |")
     print(f"The mixture's time against one expert's: {rates[ONE_EXPERT] / rates[DEFAULT]:.2f}")
-    print(f"Share of the matrix-product rate: {share_of_matrix_rate(detector, texts, rates[DEFAULT]):.0%}")
+    for name, own in {DEFAULT: detector, "fast, predict_proba": fast}.items():
+        print(f"Share of the matrix-product rate, {name}: {share_of_matrix_rate(own, texts, rates[name]):.0%}")
 
-    singly = {"peer": next(iter(stock.values())), DEFAULT: detector.predict_proba, "Detector.detect": detector.detect}
+    singly = {"peer": next(iter(stock.values())), DEFAULT: detector.predict_proba, "fast": fast.predict_proba}
     runs: dict[str, Run] = {name: partial(_one_by_one, run) for name, run in singly.items()}
     rates = best_rates(runs, shortened(whole[:24], detector, SHORT_TOKENS), arguments.rounds)
     for name, rate in rates.items():

@@ -1,4 +1,4 @@
-"""Samples a second of the bundled recipe's warm-up, and of all of roberta-base in fp32 under `Trainer`, in one run.
+"""Samples a second of the bundled recipes' warm-ups, and of all of roberta-base in fp32 under `Trainer`, in one run.
 
 python -m benchmarks.training_speed TABLE [--steps 4] [--tokens 128]
 """
@@ -21,7 +21,7 @@ from modeling_mod.training.run import train
 from modeling_mod.training.settings import load_settings
 
 BASE, BATCH = "FacebookAI/roberta-base", 16
-RECIPE = Path(__file__).parent.parent / "recipes" / "bundled.yaml"
+RECIPES = Path(__file__).parent.parent / "recipes"
 
 
 class Steps:
@@ -60,7 +60,7 @@ def with_trainer(table: str, steps: int, tokens: int, folder: str) -> float:
     return clock.per_second()[0] * BATCH
 
 
-def with_the_recipe(table: str, steps: int, tokens: int, folder: str) -> float:
+def with_the_recipe(name: str, table: str, steps: int, tokens: int, folder: str) -> float:
     """Its crops vary in length, so this is tokens a second over the length of `Trainer`'s samples."""
     overrides = {
         "data": table,
@@ -69,6 +69,7 @@ def with_the_recipe(table: str, steps: int, tokens: int, folder: str) -> float:
         "experts.steps": 0,
         "joint.steps": 0,
         "batch_size": BATCH // 2,
+        "gradient_accumulation": 2,
     }
     overrides |= {"typical_tokens": tokens, "start_rows": 0, "validation_rows": 8, "validations": 1}
     overrides |= {"calibration_rows": 0, "audit": False, "fit_temperature": False}
@@ -77,21 +78,25 @@ def with_the_recipe(table: str, steps: int, tokens: int, folder: str) -> float:
         register_optimizer_step_post_hook(clock.note),
         torch.nn.modules.module.register_module_forward_pre_hook(clock.count),
     ):
-        train(load_settings(str(RECIPE), overrides))
+        train(load_settings(str(RECIPES / f"{name}.yaml"), overrides))
     return clock.per_second()[1] / tokens
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", help="the corpus's train or validation file")
-    parser.add_argument("--steps", type=int, default=4, help="of Trainer; the recipe takes four times as many")
+    parser.add_argument("--steps", type=int, default=4, help="of Trainer; a recipe takes three times as many")
     parser.add_argument("--tokens", type=int, default=128)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         stock = with_trainer(arguments.table, arguments.steps, arguments.tokens, f"{folder}/stock")
-        ours = with_the_recipe(arguments.table, 4 * arguments.steps, arguments.tokens, f"{folder}/ours")
+        ours = {
+            name: with_the_recipe(name, arguments.table, 3 * arguments.steps, arguments.tokens, f"{folder}/{name}")
+            for name in ("bundled", "fast")
+        }
     print(f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.get_num_threads()} threads")
-    print(f"Trainer: {stock:.2f} samples a second. The recipe: {ours:.1f}, or {ours / stock:.1f}x.")
+    for name, rate in {"Trainer": stock, **ours}.items():
+        print(f"{name}: {rate:.2f} samples a second, {rate / stock:.1f}x")
 
 
 if __name__ == "__main__":
