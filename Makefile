@@ -19,5 +19,5 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 .venv/installed: setup.cfg pyproject.toml constraints.txt .python-version
-	.ci/install .venv --editable '.[train,evaluate,generate,export,demo,dev]'
+	.ci/install .venv --compile-bytecode --editable '.[train,evaluate,generate,export,demo,dev]'
 	touch $@
