@@ -105,8 +105,8 @@ def test_accelerate_launch_and_the_command_train_the_same_model(base, corpus, tm
 
 
 def test_bf16_training_moves_the_adapters_and_keeps_them_in_fp32(base, corpus, tmp_path):
-    flags = ["--data", corpus, "--base-model", base, "--max-steps", "2", "--precision", "bf16", "--output", tmp_path]
-    run_python("train.py", *flags)
+    flags = ["--data", corpus, "--base-model", base, "--max-steps", "2", "--precision", "bf16", "--output"]
+    assert main(["train", *flags, str(tmp_path)]) == 0
     weights = load_file(tmp_path / "model.safetensors")
     assert {tensor.dtype for tensor in weights.values()} == {torch.float32}
     assert all(
