@@ -1,4 +1,5 @@
 BIN := .venv/bin
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: all demo test lint
 
@@ -19,5 +20,5 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 .venv/installed: setup.cfg pyproject.toml constraints.txt .python-version
-	.ci/install .venv --compile-bytecode --editable '.[train,evaluate,generate,export,demo,dev]'
+	.ci/install .venv --editable '.[train,evaluate,generate,export,demo,dev]'
 	touch $@

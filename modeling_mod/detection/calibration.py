@@ -163,8 +163,10 @@ def _limits(odds: NDArray[np.float64], rate: float) -> NDArray[np.float64]:
     allowed = max(math.floor((1 - _PASSAGE_SHARE) * rate * texts + 1e-9) - classes, 0)
     order = np.argsort(-odds, axis=0, kind="stable")
     best_ranks = np.argsort(order, axis=0).min(axis=1)
+    texts_at_limits = order[int(np.sort(best_ranks)[allowed])]
+    limits = odds[texts_at_limits, np.arange(classes)]
     # Whatever the budget, a text that is most probably human is not flagged.
-    return np.maximum(odds[order[np.sort(best_ranks)[allowed]], np.arange(classes)], 0.0)
+    return np.maximum(limits, 0.0)
 
 
 def _tails(odds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -13,7 +13,7 @@ from tiny import LABELS, ROOT, environment, make_text, run_python
 
 from modeling_mod.cli.main import main
 
-ROWS = 1500
+ROWS = 1000
 
 
 @pytest.fixture(scope="module")

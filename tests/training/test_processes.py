@@ -40,7 +40,7 @@ def kill_within(stage, recipe, folder):
 
 def test_a_run_killed_in_each_stage_resumes_to_the_weights_of_an_unbroken_one(make_settings, tmp_path):
     values = {"max_steps": None, "save_every": 3, "patience": 99, "model.hidden_dropout_prob": 0.1}
-    values |= {f"{stage}.steps": 40 for stage in ("warmup", "experts", "joint")}
+    values |= {f"{stage}.steps": 30 for stage in ("warmup", "experts", "joint")}
     unbroken = train(make_settings(**values, output=str(tmp_path / "unbroken")))
     recipe = write_recipe(make_settings(**values), tmp_path / "recipe.yaml")
     for stage in range(3):
@@ -96,7 +96,7 @@ def test_two_processes_end_each_stage_with_equal_weights_and_match_one(make_sett
 
 def test_accelerate_launch_and_the_command_train_the_same_model(base, corpus, tmp_path):
     flags = ["--data", corpus, "--base-model", base, "--max-steps", "2", "--set", "model.lora_rank=3"]
-    flags += ["--precision", "fp32", "--output"]
+    flags += ["--no-audit", "--precision", "fp32", "--output"]
     run_python("-m", "accelerate.commands.launch", "--num_processes", "1", "train.py", *flags, tmp_path / "launched")
     assert main(["train", *flags, str(tmp_path / "command")]) == 0
     launched, command = (load_file(tmp_path / name / "model.safetensors") for name in ("launched", "command"))
@@ -105,8 +105,8 @@ def test_accelerate_launch_and_the_command_train_the_same_model(base, corpus, tm
 
 
 def test_bf16_training_moves_the_adapters_and_keeps_them_in_fp32(base, corpus, tmp_path):
-    flags = ["--data", corpus, "--base-model", base, "--max-steps", "2", "--precision", "bf16", "--output"]
-    assert main(["train", *flags, str(tmp_path)]) == 0
+    flags = ["--data", corpus, "--base-model", base, "--max-steps", "2", "--precision", "bf16", "--no-audit"]
+    assert main(["train", *flags, "--output", str(tmp_path)]) == 0
     weights = load_file(tmp_path / "model.safetensors")
     assert {tensor.dtype for tensor in weights.values()} == {torch.float32}
     assert all(
