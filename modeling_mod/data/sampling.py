@@ -1,5 +1,7 @@
 """Which rows and which tokens training sees."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,8 @@ from .corpus import Rows
 
 _SHORTEST_CROP = 32
 _CROP_SPREAD = 0.6
+_BAND_WORDS = (40, 60, 90, 130, 200, 400)
+_RAKING_ROUNDS, _FURTHEST_RAKED = 20, 4.0
 
 
 def stratum_weights(labels: NDArray[np.int64], strata: NDArray[np.object_], strength: float) -> NDArray[np.float64]:
@@ -15,6 +19,29 @@ def stratum_weights(labels: NDArray[np.int64], strata: NDArray[np.object_], stre
     _, cell, cell_sizes = np.unique(stratum * (labels.max() + 1) + labels, return_inverse=True, return_counts=True)
     weights: NDArray[np.float64] = (stratum_sizes[stratum] / cell_sizes[cell]) ** strength
     return weights
+
+
+def length_bands(texts: Iterable[str]) -> NDArray[np.intp]:
+    return np.digitize([len(text.split()) for text in texts], _BAND_WORDS)
+
+
+def raked_weights(
+    weights: NDArray[np.float64], labels: NDArray[np.int64], partitions: Sequence[np.ndarray]
+) -> NDArray[np.float64]:
+    """`weights`, moved until each stratum of each partition holds its classes equally, as far as a bound allows."""
+    classes = np.unique(labels, return_inverse=True)[1]
+    numbered = [np.unique(strata, return_inverse=True)[1] for strata in partitions]
+    given = raked = weights / np.bincount(classes, weights)[classes]
+    for strata in numbered * _RAKING_ROUNDS:
+        cells = np.zeros((strata.max() + 1, classes.max() + 1))
+        np.add.at(cells, (strata, classes), raked)
+        even = cells.sum(axis=1) / np.count_nonzero(cells, axis=1)
+        raked = raked * even[strata] / cells[strata, classes]
+        raked /= np.bincount(classes, raked)[classes]
+        # Unbounded, a few rare rows would come up so often that they are learnt by heart.
+        raked = raked.clip(given / _FURTHEST_RAKED, given * _FURTHEST_RAKED)
+        raked /= np.bincount(classes, raked)[classes]
+    return raked
 
 
 def draw_balanced(

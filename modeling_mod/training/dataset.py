@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..data.corpus import Corpus
 from ..data.labels import fold, human_index
-from ..data.sampling import first_of_each_class, stratum_weights
+from ..data.sampling import first_of_each_class, length_bands, raked_weights, stratum_weights
 from ..data.splits import document_ids, hold_out
 from ..data.tables import read_table
 from ..errors import InputError
@@ -17,6 +17,7 @@ from .settings import Settings
 
 logger = logging.getLogger(__name__)
 
+_LENGTH = "length"
 _MOST_EXPERTS = 64
 _VALIDATION_SHARE = 0.1
 _CALIBRATION_SHARE = 0.25
@@ -115,7 +116,7 @@ def prepare_data(settings: Settings) -> TrainingData:
 
 def read_corpus(settings: Settings, *, is_validation: bool = False) -> Corpus:
     source, split, needed = settings.data, settings.split, [settings.expert_column, settings.balance_column]
-    needed += settings.row_weights
+    needed += [*settings.row_weights, *(name for name in settings.neutralize if name != _LENGTH)]
     if settings.group_column != Settings.model_fields["group_column"].default:
         needed.append(settings.group_column)
     if is_validation:
@@ -137,6 +138,11 @@ def sampling_weights(settings: Settings, train: Corpus) -> NDArray[np.float64]:
     if settings.balance_column:
         strata = train.columns[settings.balance_column]
         weights *= stratum_weights(train.labels, strata, settings.balance_strength)
+    if settings.neutralize:
+        partitions = [
+            length_bands(train.texts) if own == _LENGTH else train.columns[own] for own in settings.neutralize
+        ]
+        weights = raked_weights(weights, train.labels, partitions)
     return weights
 
 

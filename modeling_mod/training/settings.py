@@ -79,6 +79,9 @@ class Settings(_Strict):
         default=None, description="a column, such as the domain, that should not tell the label"
     )
     balance_strength: float = Field(default=0.5, ge=0, le=1, description="how far to balance it, from 0 to 1")
+    neutralize: list[str] = Field(
+        default=[], description="columns, and length, that should all tell nothing of the label in what is drawn"
+    )
     row_weights: dict[str, dict[str, PositiveFloat]] = {}
     attack_share: float = Field(default=0.0, ge=0, le=1, description="the share of rows, of any class, to disguise")
 

@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling_mod.data.sampling import draw_balanced, random_crop, stratum_weights
+from modeling_mod.data.sampling import draw_balanced, raked_weights, random_crop, stratum_weights
 from modeling_mod.data.splits import hold_out
 
 seeds = st.integers(0, 10_000).map(np.random.default_rng)
@@ -41,3 +42,22 @@ def test_no_document_is_on_both_sides_of_a_split(count, random):
     held = hold_out(documents, wanted, count, random)
     assert not set(documents[held]) & set(documents[~held])
     assert count - 2 <= (held & wanted).sum() <= count
+
+
+@given(seeds)
+def test_after_raking_no_partition_tells_the_label(random):
+    labels = random.integers(0, 3, 3000)
+    # Each leans towards the label, and the second towards the first as well.
+    domains = np.where(random.random(3000) < 0.25, labels, random.integers(0, 4, 3000))
+    lengths = np.where(random.random(3000) < 0.25, (labels + domains) % 2, labels * random.integers(0, 2, 3000) % 2)
+    lengths = np.where(random.random(3000) < 0.6, random.integers(0, 2, 3000), lengths)
+    weights = raked_weights(random.uniform(0.5, 2, 3000), labels, [domains, lengths])
+    for strata in (domains, lengths):
+        shares = pd.crosstab(strata, labels, weights, aggfunc="sum", normalize="index")
+        np.testing.assert_allclose(shares, 1 / 3, atol=0.005)
+
+
+def test_raking_does_not_make_a_rare_row_common():
+    labels = np.array([0] * 500 + [1] + [0] * 500 + [1] * 999)
+    weights = raked_weights(np.ones(2000), labels, [np.arange(2000) > 500])
+    assert 3 < weights[500] / weights[labels == 1].mean() < 5

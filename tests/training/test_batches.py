@@ -1,8 +1,10 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
+from tiny import make_rows
 
 from modeling_mod import InputError
 from modeling_mod.evaluation.attacks import ATTACKS, WORD_ATTACKS, attack
@@ -20,6 +22,28 @@ def test_row_weights_set_how_often_rows_come_up_and_keep_scarce_ones_for_trainin
     assert not any(word in text for text in data.calibration_texts for word in ("dragon", "castle"))
     with pytest.raises(InputError, match="names the domain 'poem'"):
         prepare_data(make_settings(row_weights={"domain": {"poem": 3}}))
+
+
+def test_a_neutralized_column_and_length_hold_the_classes_equally(make_settings, tmp_path):
+    rows, random = pd.DataFrame(make_rows(600)), np.random.default_rng(0)
+    leaning = np.where(rows["label"] == "generated", 0.8, 0.4)
+    rows["source"] = np.where(random.random(len(rows)) < leaning, "blog", "wire")
+    words = np.where(random.random(len(rows)) < leaning, 150, 50)
+    rows["text"] = [" ".join((text.split() * n)[:n]) for text, n in zip(rows["text"], words, strict=True)]
+    rows.to_parquet(path := tmp_path / "lopsided.parquet")
+
+    def largest_shares(neutralize):
+        data = prepare_data(make_settings(data=str(path), neutralize=neutralize))
+        labels = data.train.labels
+        weights = data.weights / np.bincount(labels, data.weights)[labels]
+        partitions = (data.train.columns["source"], np.array([len(text.split()) for text in data.train.texts]))
+        tables = (pd.crosstab(own, labels, weights, aggfunc="sum", normalize="index") for own in partitions)
+        return [table.to_numpy().max() for table in tables]
+
+    assert min(largest_shares([])) > 0.33
+    assert largest_shares(["source", "length"]) == pytest.approx([0.25, 0.25], abs=0.005)
+    with pytest.raises(InputError, match="genre"):
+        largest_shares(["genre"])
 
 
 def test_attacked_crops_come_up_and_never_stand_in_for_the_row_later(make_settings, tokenizer):
