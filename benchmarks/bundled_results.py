@@ -4,17 +4,20 @@ python -m benchmarks.bundled_results CORPUS OUTPUT [--models roberta-mod fast] [
 """
 
 import argparse
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
 
 from modeling_mod.configuration_roberta_mod import DEFAULT_LABELS
+from modeling_mod.data.labels import HUMAN
 from modeling_mod.hub.locations import PRESETS
 
-from .experiments import Experiments, Figures, percent, with_interval
+from .experiments import OPENAI_D, SMALL_BINOCULARS, Experiments, Figures, percent, with_interval
 
 # Each one's split, its rows there, and how many of each class are scored.
 SETS = {
@@ -24,7 +27,8 @@ SETS = {
     "wmt23": ("transfer", "source == 'wmt23'", 300),
 }
 FOUR_CLASS_SETS = list(SETS)[:3]
-ATTACKED_ROWS = 100
+ATTACKED_ROWS, PEER_ROWS = 100, 120
+_HYBRID_ROWS, _FEWEST_IN_A_SLICE = 8000, 40
 _EXACT = ("--precision", "fp32")
 
 
@@ -70,6 +74,29 @@ class Results:
                     *(percent(own[k]) for k in ("map_equal_classes", "binary_auroc")),
                 ]
 
+    def generators(self) -> Iterator[list[str]]:
+        yield ["rows", "generator", "texts", "against human, AUROC", "flagged"]
+        for name in FOUR_CLASS_SETS[:2]:
+            for generator, own in self.at_128(self.models[0], self.rows(name))["slices"]["generator"].items():
+                if own["rows"] >= _FEWEST_IN_A_SLICE:
+                    figures = (percent(own[key]) for key in ("binary_auroc", "machine_flagged"))
+                    yield [name, generator, str(own["rows"]), *figures]
+
+    def peers(self) -> Iterator[list[str]]:
+        """Two of them know only human and machine, so each machine class is also set against human alone."""
+        yield ["rows", "detector", "mAP", "human against machine, AUROC", *DEFAULT_LABELS[1:]]
+        options = ["--method", "hybrid", "--roberta-member", self.models[0], "--max-tokens", "128", "--no-audit"]
+        options += ["--data", str(self.runs.store("train", self.runs.split("train").head(_HYBRID_ROWS)))]
+        options += ["--validation-data", str(self.runs.corpus / "validation.parquet"), "--calibration-rows", "0"]
+        detectors = {name: name for name in self.models} | {"hybrid": self.runs.train("hybrid", *options)}
+        detectors |= {"OpenAI detector": OPENAI_D, "Binoculars": SMALL_BINOCULARS}
+        for name, (title, model) in itertools.product(FOUR_CLASS_SETS, detectors.items()):
+            own, scores = self.at_128(model, data := self.rows(name, PEER_ROWS)), self.scores(model, data)
+            pairs = (scores[scores["label"].isin([HUMAN, label])] for label in DEFAULT_LABELS[1:])
+            aurocs = [percent(roc_auc_score(pair["label"] != HUMAN, pair["score"])) for pair in pairs]
+            ranking = with_interval(own, "map_equal_classes") if len(own["classes"]) > 2 else ""
+            yield [name, title, ranking, with_interval(own, "binary_auroc"), *aurocs]
+
     def flags(self) -> Iterator[list[str]]:
         """Of whole texts, as `detect` reads them."""
         yield ["rows", "kind", "texts", *self.models]
@@ -104,7 +131,7 @@ class Results:
 
 
 def main() -> None:
-    parts = ["ranking", "domains", "flags", "attacks", "precision"]
+    parts = ["ranking", "domains", "generators", "peers", "flags", "attacks", "precision"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with the corpus's Parquet files")
     parser.add_argument("output", type=Path)

@@ -13,6 +13,7 @@ from modeling_mod.cli.main import main
 Figures = dict[str, Any]
 
 OPENAI_D = "openai-community/roberta-base-openai-detector"
+SMALL_BINOCULARS = "binoculars:openai-community/gpt2,distilbert/distilgpt2"
 
 
 def command(*arguments: object) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .experiments import OPENAI_D, Experiments, Figures, percent, with_interval
+from .experiments import OPENAI_D, SMALL_BINOCULARS, Experiments, Figures, percent, with_interval
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 METHODS = {
@@ -42,7 +42,7 @@ class Size:
     binoculars: str
 
 
-SMALL = Size("small.yaml", "steps", 180, 100, "binoculars:openai-community/gpt2,distilbert/distilgpt2")
+SMALL = Size("small.yaml", "steps", 180, 100, SMALL_BINOCULARS)
 FULL = Size("paper.yaml", "epochs", 6, 1000, "binoculars:tiiuae/falcon-7b,tiiuae/falcon-7b-instruct")
 
 
