@@ -7,9 +7,11 @@ import argparse
 
 import numpy as np
 
-from modeling_mod import Detector
+from modeling_mod import DEFAULT_MODEL
 from modeling_mod.data.sampling import draw_balanced
 from modeling_mod.evaluation.audit import audit
+from modeling_mod.runtimes.encoding import TextEncoder
+from modeling_mod.tokenization_roberta_mod import RobertaMoDTokenizer
 from modeling_mod.training.batches import crop_rows
 from modeling_mod.training.dataset import prepare_data
 from modeling_mod.training.settings import load_settings
@@ -23,7 +25,8 @@ def main() -> None:
     parser.add_argument("table", help="with the columns domain, source and group")
     arguments = parser.parse_args()
     settings = load_settings(arguments.recipe, {"data": arguments.table, "output": "unused", "audit": False})
-    data, encoder = prepare_data(settings), Detector.from_pretrained(precision="fp32").scorer.encoder
+    tokenizer = RobertaMoDTokenizer.from_pretrained(DEFAULT_MODEL)
+    data, encoder = prepare_data(settings), TextEncoder(tokenizer, tokenizer.model_max_length)
     train, random = data.train, np.random.default_rng(0)
     stored = random.permutation(len(train))[:ROWS]
     drawn = draw_balanced(np.arange(len(train)), train.labels, data.weights, ROWS, random)
