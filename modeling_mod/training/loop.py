@@ -168,7 +168,8 @@ class TrainingLoop:
         model, data, settings = self.model, self.data, self.settings
         if not settings.start_rows or settings.add_expert:
             return
-        if self.state.progress.stage == 0 and model.config.has_linear_head and not settings.detectors:
+        heads_are_new = self.state.progress.stage == 0 and not settings.detectors and not settings.initial_experts
+        if heads_are_new and model.config.has_linear_head:
             logger.info("Fitting the heads to the pretrained features.")
             rows, features = sample_features(self.accelerator, model, data, self.encoder, settings, "expert_features")
             fit_linear(cast(StandardizedLinear, model.heads[0]), features, data.train.labels[rows])

@@ -43,22 +43,26 @@ def build_model(
         raise InputError(str(error)) from error
     check_deltas(settings, model)
     if settings.initial_weights:
-        _copy_shared_layers(settings.initial_weights, model)
+        _copy_weights(settings, model)
     return model, _tokenizer(source, revision, model.config.max_tokens)
 
 
-def _copy_shared_layers(source: str, model: RobertaMoDForSequenceClassification) -> None:
+def _copy_weights(settings: Settings, model: RobertaMoDForSequenceClassification) -> None:
+    source = settings.initial_weights
     other, _ = load_checkpoint(locate(source))
     if isinstance(other, RobertaMoDForSequenceClassification) and other.config.lora_alpha == model.config.lora_alpha:
-        own, theirs = model.roberta.shared.state_dict(), other.roberta.shared.state_dict()
+        whole = settings.initial_experts
+        target, origin = (model, other) if whole else (model.roberta.shared, other.roberta.shared)
+        own, theirs = target.state_dict(), origin.state_dict()
         given = {key: theirs[key] for key in own if key in theirs and theirs[key].shape == own[key].shape}
         frozen = [key for key in own if model.config.expert_kind == "lora" and backbone_key(key)]
-        if len(given) == len(own) and all(torch.equal(given[key], own[key]) for key in frozen):
-            model.roberta.shared.load_state_dict(given)
+        same_labels = not whole or other.config.labels == model.config.labels
+        if same_labels and len(given) == len(own) and all(torch.equal(given[key], own[key]) for key in frozen):
+            target.load_state_dict(given)
             return
     raise InputError(
-        f"{source} cannot give the first weights: it needs the same base, kind of expert and LoRA settings, "
-        "and at least as many shared layers."
+        f"{source} cannot give the first weights: it needs the same base, kind of expert and LoRA settings, and "
+        + ("the same layers, head and labels." if settings.initial_experts else "at least as many shared layers.")
     )
 
 

@@ -106,6 +106,7 @@ class Settings(_Strict):
     initial_weights: str | None = Field(
         default=None, description="a checkpoint on the same base, whose shared layers the run starts from"
     )
+    initial_experts: bool = Field(default=False, description="start from its experts, heads and gate too")
     teacher: str | None = Field(default=None, description="a larger checkpoint to learn from, beside the labels")
     teacher_share: float = Field(default=0.8, gt=0, le=1, description="its share of the loss")
     teacher_token_weight: NonNegativeFloat = Field(
@@ -195,6 +196,8 @@ def load_settings(recipe: str | None, overrides: Mapping[str, Any]) -> Settings:
         raise InputError("\n".join(map(_explain, error.errors()))) from error
     _check_hybrid(settings)
     _check_adaptation(settings)
+    if settings.initial_experts and not settings.initial_weights:
+        raise InputError("initial_experts needs the checkpoint that they come from. Give --initial-weights.")
     if settings.class_shares and set(map(fold, settings.class_shares)) != set(map(fold, settings.labels)):
         raise InputError(f"class_shares must give a share to each label: {', '.join(settings.labels)}.")
     return settings

@@ -85,6 +85,17 @@ def test_a_shallower_run_starts_from_a_checkpoints_lower_layers(make_settings, t
             train(make_settings(overwrite=True, **options | other))
 
 
+def test_a_checkpoint_is_trained_further_from_all_of_its_weights(make_settings, trained):
+    options = {"initial_weights": str(trained), "initial_experts": True, "fit_temperature": False}
+    own = train(make_settings(learning_rate=1e-9, **options, **{"warmup.steps": 0, "joint.steps": 0}))
+    assert_close(own.state_dict(), load_checkpoint(str(trained))[0].state_dict(), atol=1e-6, rtol=0)
+    for other in ({"model.head": "activations"}, {"labels": LABELS[::-1]}, {"model.num_shared_layers": 1}):
+        with pytest.raises(InputError, match="the same layers, head and labels"):
+            train(make_settings(overwrite=True, **options | other))
+    with pytest.raises(InputError, match="Give --initial-weights"):
+        make_settings(initial_experts=True)
+
+
 @pytest.mark.parametrize("train_shared", [True, False])
 def test_the_joint_stage_moves_the_gate_and_never_the_base(make_settings, train_shared):
     changed, _ = moved(make_settings(method="moe", start_rows=0, **{"joint.train_shared": train_shared}))
