@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 from modeling_mod.configuration_roberta_mod import DEFAULT_LABELS
 from modeling_mod.data.labels import HUMAN
-from modeling_mod.hub.locations import PRESETS
+from modeling_mod.hub.locations import CURRENT_PRESETS
 
 from .experiments import OPENAI_D, SMALL_BINOCULARS, Experiments, Figures, percent, with_interval
 
@@ -63,24 +63,25 @@ class Results:
                 figures = [with_interval(own, "map_equal_classes"), percent(own["auroc"]), *precisions]
                 yield [name, model, *figures, f"{own['calibration_error']:.3f}"]
 
+    def slices(self, names: list[str], column: str, *keys: str) -> Iterator[list[str]]:
+        """Each is evaluated apart from the stored scores, for its intervals. A generator faces all the human rows."""
+        runs, model = self.runs, Path(self.models[0]).name
+        for name in names:
+            whole, rows = self.at_128(self.models[0], data := self.rows(name)), pd.read_parquet(data)
+            for value, counted in whole["slices"][column].items():
+                if counted["rows"] >= _FEWEST_IN_A_SLICE:
+                    kept = rows[(rows[column] == value) | ((rows["label"] == HUMAN) & (column == "generator"))]
+                    part = runs.store(f"{name}-{value}", kept)
+                    own = runs.evaluate(model, part, "--predictions", runs.scores(model, data))
+                    yield [name, value, str(counted["rows"]), *(with_interval(own, key) for key in keys)]
+
     def domains(self) -> Iterator[list[str]]:
         yield ["rows", "domain", "texts", "mAP", "human against machine, AUROC"]
-        for name in FOUR_CLASS_SETS:
-            for domain, own in self.at_128(self.models[0], self.rows(name))["slices"]["domain"].items():
-                yield [
-                    name,
-                    domain,
-                    str(own["rows"]),
-                    *(percent(own[k]) for k in ("map_equal_classes", "binary_auroc")),
-                ]
+        yield from self.slices(FOUR_CLASS_SETS, "domain", "map_equal_classes", "binary_auroc")
 
     def generators(self) -> Iterator[list[str]]:
         yield ["rows", "generator", "texts", "against human, AUROC", "flagged"]
-        for name in FOUR_CLASS_SETS[:2]:
-            for generator, own in self.at_128(self.models[0], self.rows(name))["slices"]["generator"].items():
-                if own["rows"] >= _FEWEST_IN_A_SLICE:
-                    figures = (percent(own[key]) for key in ("binary_auroc", "machine_flagged"))
-                    yield [name, generator, str(own["rows"]), *figures]
+        yield from self.slices(["detectrl"], "generator", "binary_auroc", "machine_flagged")
 
     def peers(self) -> Iterator[list[str]]:
         """Two of them know only human and machine, so each machine class is also set against human alone."""
@@ -135,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with the corpus's Parquet files")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--models", nargs="+", default=list(PRESETS))
+    parser.add_argument("--models", nargs="+", default=list(CURRENT_PRESETS))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     results = Results(Experiments(arguments.corpus, arguments.output), arguments.models)

@@ -12,7 +12,7 @@ from transformers import pipeline
 
 from modeling_mod import Detector
 from modeling_mod.data.tables import read_table
-from modeling_mod.hub.locations import PRESETS
+from modeling_mod.hub.locations import CURRENT_PRESETS
 
 from .experiments import OPENAI_D
 from .peer import Run
@@ -22,7 +22,7 @@ from .speed import best_rates, shortened
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", help="a table with a text column")
-    parser.add_argument("--models", nargs="+", default=list(PRESETS))
+    parser.add_argument("--models", nargs="+", default=list(CURRENT_PRESETS))
     parser.add_argument("--peer", default=OPENAI_D)
     parser.add_argument("--texts", type=int, default=4096)
     parser.add_argument("--max-tokens", type=int, default=128)

@@ -14,10 +14,11 @@ from ..data.sources import Source
 from ..data.table_streams import TABLE_SUFFIXES
 from ..detection.detector import Detector
 from ..detection.jobs import Job, Outcome
-from ..detection.journal import Journal
+from ..detection.journal import Journal, unfinished_model
 from ..detection.report import MAX_REPORT_TEXTS, write_report
 from ..detection.writers import Writer, write_json, write_table
 from ..errors import InputError
+from ..hub.origins import locate_as_begun
 from ..runtimes.processes import Processes
 from .arguments import add_inputs_and_model, read_sources
 from .views import printable, write_readable
@@ -52,8 +53,9 @@ def run(arguments: argparse.Namespace) -> int:
         _check_output(output, sources, write, arguments.overwrite)
     elif processes.count > 1:
         raise InputError("Several processes need a file to share. Give --output.")
+    begun_on = None if is_stream or arguments.overwrite else unfinished_model(output)
     detector = Detector.from_pretrained(
-        arguments.model,
+        locate_as_begun(arguments.model, begun_on),
         false_positive_rate=arguments.false_positive_rate,
         device=processes.device,
         precision=arguments.precision,

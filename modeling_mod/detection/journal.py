@@ -24,6 +24,23 @@ JOURNAL_FORMAT = 1
 _SETTINGS_FILE = "job.json"
 
 
+def unfinished_model(output: Path) -> str | None:
+    """The fingerprint of the model whose results wait to become `output`."""
+    folder = unfinished_folder(output)
+    return _settings(folder)["identity"]["model"] if _has_results(folder) else None
+
+
+def _has_results(folder: Path) -> bool:
+    return (folder / _SETTINGS_FILE).exists() and any(folder.glob("chunk-*.json"))
+
+
+def _settings(folder: Path) -> dict[str, Any]:
+    settings = json.loads((folder / _SETTINGS_FILE).read_bytes())
+    if settings["format_version"] > JOURNAL_FORMAT:
+        raise InputError(f"{folder} is from a newer roberta-mod. Upgrade to resume it.")
+    return dict(settings)
+
+
 class Journal:
     def __init__(self, job: Job, output: Path, text_column: str) -> None:
         self.job, self.text_column = job, text_column
@@ -41,14 +58,8 @@ class Journal:
             "precision": detector.precision,
         }
 
-    def _settings(self) -> dict[str, Any]:
-        settings = json.loads((self.folder / _SETTINGS_FILE).read_bytes())
-        if settings["format_version"] > JOURNAL_FORMAT:
-            raise InputError(f"{self.folder} is from a newer roberta-mod. Upgrade to resume it.")
-        return dict(settings)
-
     def _differences(self) -> list[str]:
-        stored = self._settings()["identity"]
+        stored = _settings(self.folder)["identity"]
         return [name for name, value in self._identity().items() if stored.get(name) != value]
 
     def _chunk_file(self, number: int) -> Path:
@@ -56,7 +67,7 @@ class Journal:
 
     def begin(self, overwrite: bool) -> None:
         """The same job resumes, even under `overwrite`. Another's results are discarded only under it."""
-        if (self.folder / _SETTINGS_FILE).exists() and any(self.folder.glob("chunk-*.json")):
+        if _has_results(self.folder):
             if not (differences := self._differences()):
                 logger.warning("Resuming the job in %s.", self.folder)
                 return
@@ -73,7 +84,7 @@ class Journal:
     def work(self, rank: int = 0, processes: int = 1) -> None:
         """Judge this process's chunks that have no results yet."""
         with tqdm(total=self.job.count, unit="text", disable=rank > 0 or None, delay=1, smoothing=0.1) as bar:
-            for number, chunk in enumerate(self.job.chunks(self._settings()["chunk_characters"])):
+            for number, chunk in enumerate(self.job.chunks(_settings(self.folder)["chunk_characters"])):
                 if (path := self._chunk_file(number)).exists():
                     # Counted as progress, it would make the time left look short.
                     bar.total -= len(chunk)
@@ -87,7 +98,7 @@ class Journal:
     def outcomes(self) -> Iterator[Outcome]:
         if self._differences():
             raise InputError("An input changed while the job ran. Run it again with --overwrite.")
-        for number, chunk in enumerate(self.job.chunks(self._settings()["chunk_characters"])):
+        for number, chunk in enumerate(self.job.chunks(_settings(self.folder)["chunk_characters"])):
             for item, own in zip(chunk, json.loads(self._chunk_file(number).read_bytes()), strict=True):
                 yield item, own if isinstance(own, str) else Detection.from_dict(own)
 

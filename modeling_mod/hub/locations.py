@@ -12,7 +12,9 @@ from ..errors import InputError
 DEFAULT_MODEL = str(Path(__file__).resolve().parent.parent / "pretrained")
 FAST_MODEL = os.path.join(DEFAULT_MODEL, "fast")
 BUNDLED = "roberta-mod"
-PRESETS = {BUNDLED: DEFAULT_MODEL, "fast": FAST_MODEL}
+CURRENT_PRESETS = {BUNDLED: DEFAULT_MODEL, "fast": FAST_MODEL}
+FORMER_DEFAULTS = {"roberta-mod-0.3": os.path.join(DEFAULT_MODEL, "v0_3")}
+PRESETS = CURRENT_PRESETS | FORMER_DEFAULTS
 
 CALIBRATION_FILE, REPORT_FILE, CARD_FILE = "calibration.json", "training.json", "README.md"
 

@@ -1,13 +1,16 @@
 """What is on record about some weights: the checkpoint that they were loaded from, or a bundled one."""
 
 import json
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .locations import CALIBRATION_FILE, PRESETS, REPORT_FILE, find_file
+from .locations import BUNDLED, CALIBRATION_FILE, FORMER_DEFAULTS, PRESETS, REPORT_FILE, find_file, locate
 from .upload import Token
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,14 @@ def find_origin(source: str | None, fingerprint: str, token: Token = None) -> Or
         if stored and fingerprint.startswith(stored):
             return candidate
     return Origin(source, False, token)
+
+
+def locate_as_begun(name: str | None, fingerprint: str | None) -> str:
+    """As `locate`, for unfinished work that began on those weights: a release may have changed the default since."""
+    source = locate(name)
+    if fingerprint and source == PRESETS[BUNDLED]:
+        for preset, folder in FORMER_DEFAULTS.items():
+            if find_origin(None, fingerprint).source == folder:
+                logger.warning("The unfinished work began on %s, and goes on with it.", preset)
+                return folder
+    return source

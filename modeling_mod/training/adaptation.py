@@ -17,11 +17,13 @@ from ..data.splits import document_ids, hold_out
 from ..detection.detector import Detector
 from ..errors import InputError
 from ..evaluation.metrics import mean_average_precision
-from ..hub.locations import is_deltas_only, locate
+from ..hub.locations import is_deltas_only
+from ..hub.origins import locate_as_begun
 from ..modeling_roberta_mod import RobertaMoDForSequenceClassification
 from .dataset import TrainingData, absent_labels, read_corpus, sampling_weights, warn_of_shortcuts
 from .new_expert import fit_last_row, with_new_expert
 from .new_model import check_deltas
+from .output_folder import unfinished_identity
 from .publish import write_report
 from .session import trained_through
 from .settings import Settings
@@ -39,7 +41,8 @@ _RATES = {"lora": 6e-4, "full": 2e-5}
 
 def add_expert(settings: Settings, accelerator: Accelerator) -> RobertaMoDForSequenceClassification:
     """The shared layers, the other experts and their rows of the gate stay as they are."""
-    source, folder = locate(settings.start_from), Path(settings.output)
+    source = locate_as_begun(settings.start_from, unfinished_identity(settings).get("base_weights"))
+    folder = Path(settings.output)
     if is_same_file(folder, source):
         raise InputError(f"{folder} is the checkpoint to start from. Give another --output.")
     with accelerator.local_main_process_first():

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..data.outputs import LOCK_FILE
 from ..errors import InputError
+from .settings import Settings
 from .state import STATE_FILE, Progress, State
 
 
@@ -17,6 +18,12 @@ def check_folder(folder: Path, overwrite: bool) -> None:
         raise InputError(
             f"{folder} is not empty. Give another --output, or --overwrite to replace the checkpoint in it."
         )
+
+
+def unfinished_identity(settings: Settings) -> dict[str, Any]:
+    """That of the run in the output folder, if there is one and it may not be discarded."""
+    folder = Path(settings.output)
+    return State.load(folder).progress.identity if (folder / STATE_FILE).exists() and not settings.overwrite else {}
 
 
 def starting_state(folder: Path, identity: dict[str, Any], overwrite: bool) -> State:

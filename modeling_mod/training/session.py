@@ -18,11 +18,11 @@ from ..runtimes.encoding import TextEncoder
 from ..runtimes.hardware import keep_freed_memory
 from .dataset import TrainingData
 from .loop import TrainingLoop
-from .output_folder import starting_state
+from .output_folder import starting_state, unfinished_identity
 from .precision import float_precision, frozen_layers_in_best_precision
 from .settings import Settings
 from .stages import Stage
-from .state import STATE_FILE, State
+from .state import STATE_FILE
 from .teacher import Teacher
 
 logger = logging.getLogger(__name__)
@@ -91,9 +91,7 @@ def with_batches_for(accelerator: Accelerator, settings: Settings, rows: int) ->
         return settings
     most = rows / _FEWEST_STEPS_IN_AN_EPOCH / accelerator.num_processes
     size = max([settings.batch_size * settings.gradient_accumulation, *(own for own in _GPU_BATCHES if own <= most)])
-    chosen = dict(zip(_BATCHING, (size, 1), strict=True))
-    if Path(settings.output, STATE_FILE).exists() and not settings.overwrite:
-        chosen = State.load(Path(settings.output)).progress.identity
+    chosen = unfinished_identity(settings) or dict(zip(_BATCHING, (size, 1), strict=True))
     return settings.model_copy(update={name: chosen[name] for name in _BATCHING})
 
 

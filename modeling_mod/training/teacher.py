@@ -6,9 +6,10 @@ from transformers import PreTrainedTokenizerFast
 
 from ..detection.checkpoints import load_checkpoint
 from ..errors import InputError
-from ..hub.locations import locate
+from ..hub.origins import locate_as_begun
 from ..modeling_roberta_mod import RobertaMoDClassifierOutput, RobertaMoDForSequenceClassification
 from ..runtimes.pytorch import PyTorchScorer
+from .output_folder import unfinished_identity
 from .settings import Settings
 
 _SOFTENING = 2.0
@@ -22,7 +23,8 @@ class Teacher:
         tokenizer: PreTrainedTokenizerFast,
         device: torch.device,
     ) -> None:
-        model, own_tokenizer = load_checkpoint(locate(settings.teacher))
+        source = locate_as_begun(settings.teacher, unfinished_identity(settings).get("teacher"))
+        model, own_tokenizer = load_checkpoint(source)
         if not isinstance(model, RobertaMoDForSequenceClassification):
             raise InputError(f"The teacher {settings.teacher} is a hybrid. Give its folder roberta, or a mixture.")
         if model.config.labels != student.config.labels:

@@ -1,0 +1,1 @@
+../../building_roberta_mod.py

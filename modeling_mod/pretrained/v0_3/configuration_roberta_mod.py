@@ -1,0 +1,1 @@
+../../configuration_roberta_mod.py

@@ -1,0 +1,1 @@
+../../layers_roberta_mod.py

@@ -1,0 +1,1 @@
+../../modeling_roberta_mod.py

@@ -1,0 +1,1 @@
+../../tokenization_roberta_mod.py
