@@ -1,6 +1,6 @@
 """Adding an expert on 500 rows of one domain of another corpus: mAP on that domain's other rows, and on `test`.
 
-python -m benchmarks.adaptation CORPUS OUTPUT [--domain news]
+python -m benchmarks.adaptation CORPUS OUTPUT [--domain news] [--model CHECKPOINT]
 """
 
 import argparse
@@ -19,6 +19,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="a folder with test and transfer.parquet")
     parser.add_argument("output", type=Path)
     parser.add_argument("--domain", default="news")
+    parser.add_argument("--model", default=BUNDLED)
     arguments = parser.parse_args()
     runs = Experiments(arguments.corpus, arguments.output)
     rows = runs.split("transfer", f"source == 'detectrl' and domain == '{arguments.domain}'")
@@ -26,8 +27,8 @@ def main() -> None:
     is_given = rows["group"].isin(sizes.index[sizes.cumsum() <= ROWS])
 
     start = time.perf_counter()
-    options = ["--from", BUNDLED, "--add-expert", "added", "--data", runs.store("given", rows[is_given])]
-    models = {"before": BUNDLED, "after": runs.train("adapted", *options)}
+    options = ["--from", arguments.model, "--add-expert", "added", "--data", runs.store("given", rows[is_given])]
+    models = {"before": arguments.model, "after": runs.train("adapted", *options)}
     print(f"{is_given.sum()} rows, {time.perf_counter() - start:.0f} s")
 
     files = {"the domain's other rows": runs.store("other", rows[~is_given])}
