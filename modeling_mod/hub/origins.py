@@ -42,8 +42,9 @@ def locate_as_begun(name: str | None, fingerprint: str | None) -> str:
     """As `locate`, for unfinished work that began on those weights: a release may have changed the default since."""
     source = locate(name)
     if fingerprint and source == PRESETS[BUNDLED]:
+        begun_on = find_origin(None, fingerprint).source
         for preset, folder in FORMER_DEFAULTS.items():
-            if find_origin(None, fingerprint).source == folder:
+            if folder == begun_on:
                 logger.warning("The unfinished work began on %s, and goes on with it.", preset)
                 return folder
     return source
